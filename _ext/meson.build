@@ -1,0 +1,62 @@
+cython = find_program('cython', version: '>=3.1.2')
+
+tier_flags = {'base': []}
+if host_machine.cpu_family() == 'x86_64'
+  tier_flags += {'avx2': ['-march=x86-64-v3'], 'avx512': ['-march=x86-64-v4']}
+endif
+every_tier = tier_flags.keys()
+both_types = ['float32', 'float64']
+
+# Each folder adds its modules as 'folder/name': [element types, tiers].
+modules = {
+  'simd/cpu': [['float64'], ['base']],
+  'simd/elementwise': [both_types, every_tier],
+}
+subdir('geometry')
+
+# Cython's memoryview support lives in one module instead of in every build.
+py.extension_module(
+  '_lowdim_utility',
+  custom_target(output: '_lowdim_utility.c', command: [cython, '--generate-shared', '@OUTPUT@']),
+  subdir: 'lowdim/_ext',
+  install: true,
+)
+
+# Translate once for each element type, then compile that C file for each tier.
+here = meson.current_source_dir()
+foreach path, builds : modules
+  foreach type : builds[0]
+    name = path.split('/')[1] + '_' + type
+    c_file = custom_target(
+      input: f'@path@.pyx',
+      output: f'@name@.c',
+      depfile: f'@name@.c.dep',
+      command: [
+        cython, '@INPUT@', '-o', '@OUTPUT@', '-M', '-3',
+        '--module-name', f'lowdim._ext.@name@', '--shared', 'lowdim._ext._lowdim_utility',
+        '-I', here / 'simd', '-I', here / 'simd' / type, '-I', here / 'geometry',
+        '-X', 'boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False',
+        '-X', 'binding=False,embedsignature=False,auto_pickle=False',
+      ],
+    )
+    foreach tier : builds[1]
+      py.extension_module(
+        f'@name@_@tier@',
+        c_file,
+        c_args: tier_flags[tier] + [
+          '-DREAL_BITS=' + type.substring(5),
+          f'-DPyInit_@name@=PyInit_@name@_@tier@',
+          '-ffp-contract=fast',
+          '-fno-math-errno',
+          '-Wno-psabi',
+          '-Werror=double-promotion',
+          '-Werror=float-conversion',
+          '-Werror=incompatible-pointer-types',
+        ],
+        include_directories: 'simd',
+        subdir: 'lowdim/_ext',
+        install: true,
+      )
+    endforeach
+  endforeach
+endforeach

@@ -1,0 +1,1 @@
+"""What estimators share: validation of data and parameters, and output naming."""

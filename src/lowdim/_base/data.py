@@ -1,0 +1,103 @@
+"""Check users' arrays, so that nothing reaches a hot loop unchecked."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn import get_config
+from sklearn.utils import check_array
+
+from lowdim._routines.arrays import Matrix, peak_magnitude
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def is_plain(X: Any) -> bool:
+    """Whether X needs no conversion. scikit-learn's checks take longer than most one-row calls do."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size > 0 and X.flags.aligned
+
+
+def check_matrix(
+    X: Any,
+    name: str = "X",
+    *,
+    sparse: bool = False,
+    allow_nan: bool = False,
+    check_finite: bool = True,
+    min_samples: int = 1,
+) -> Matrix:
+    """X as a 2-D float32 or float64 array in any layout, or as a CSR array with sorted, unique indices.
+
+    The result may share memory with X. Pass `check_finite=False` only where a later pass over the data
+    shows NaN and infinity anyway, and call `require_finite` when it does.
+    """
+    if not is_plain(X) or len(X) < min_samples:
+        if sp.issparse(X):
+            if not sparse:
+                raise TypeError(f"Sparse data was passed for {name}, but dense data is required.")
+            X = _canonical_csr(X, name)
+        elif np.ma.is_masked(X):
+            X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        swapped_float32 = getattr(X, "dtype", None) == np.dtype(np.float32).newbyteorder()
+        X = check_array(
+            X,
+            accept_sparse="csr",
+            dtype=np.float32 if swapped_float32 else _FLOATS,
+            ensure_all_finite=False,
+            ensure_min_samples=min_samples,
+            input_name=name,
+        )
+        if not sp.issparse(X):
+            X = np.require(X, requirements=["A", "E"])
+    if check_finite:
+        require_finite(X, name, allow_nan=allow_nan)
+    return X
+
+
+def require_finite(X: Matrix, name: str = "X", *, allow_nan: bool = False) -> None:
+    values = X if isinstance(X, np.ndarray) else X.data
+    if math.isnan(peak_magnitude(values)):
+        if not allow_nan and np.isnan(values).any():
+            raise ValueError(f"Input {name} contains NaN. Remove or impute the missing values.")
+        if np.isinf(values).any():
+            raise ValueError(f"Input {name} contains infinity.")
+
+
+def require_non_negative(X: Matrix, what: str) -> None:
+    """`what` completes "Negative values in data passed to". NaN passes."""
+    values = X if isinstance(X, np.ndarray) else X.data
+    if values.size and (lowest := np.fmin.reduce(values, axis=None)) < 0:
+        raise ValueError(f"Negative values in data passed to {what}: the lowest is {lowest:g}.")
+
+
+def as_sparse_output(matrix: Matrix) -> Matrix:
+    """A CSR result in the class that scikit-learn's `sparse_interface` setting asks for."""
+    wants_array = get_config().get("sparse_interface") == "sparray"
+    return sp.csr_array(matrix) if wants_array else sp.csr_matrix(matrix)
+
+
+def _canonical_csr(X: Matrix, name: str) -> Matrix:
+    if X.ndim != 2:
+        raise ValueError(f"Expected 2D input for {name}, got a sparse array of shape {X.shape}.")
+    try:
+        # A new container neither trusts nor changes the flags that X has cached. SciPy's own conversions
+        # write out of bounds on a bad structure, so the check comes first.
+        if X.format in ("csr", "csc", "bsr"):
+            X = getattr(sp, f"{X.format}_array")((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+            if (X.indptr[1:] < X.indptr[:-1]).any():  # SciPy skips this when the last pointer is 0.
+                raise ValueError("indptr must be a non-decreasing sequence")
+        else:
+            X = X.tocoo()
+            X = sp.coo_array((X.data, (X.row, X.col)), shape=X.shape)
+    except ValueError as error:
+        raise ValueError(f"{name} has a malformed sparse structure: {error}.") from None
+    if X.dtype.kind in "iu":  # Sums of repeated entries must not wrap around.
+        X.data = X.data.astype(np.float64)
+    X = X.tocsr()
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    X.data, X.indices, X.indptr = map(np.ascontiguousarray, (X.data, X.indices, X.indptr))
+    return X

@@ -1,0 +1,61 @@
+"""Rules for parameter values, with messages that say what is allowed."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Rule(NamedTuple):
+    """A test and its description. `a | b` allows what either does."""
+
+    allows: Callable[[Any], bool]
+    description: str
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            lambda value: self.allows(value) or other.allows(value),
+            f"{self.description} or {other.description}",
+        )
+
+    def check(self, name: str, value: Any) -> None:
+        if not self.allows(value):
+            raise ValueError(f"{name} must be {self.description}; got {value!r}.")
+
+
+def integer(low: int) -> Rule:
+    return Rule(
+        lambda value: (type(value) is int or _is_number(value, Integral)) and value >= low,
+        f"an integer of at least {low}",
+    )
+
+
+def number(low: float = -math.inf, high: float = math.inf, ends: str = "[)") -> Rule:
+    """A real number between `low` and `high`; `ends` says which of the two are included."""
+
+    def allows(value: Any) -> bool:
+        return _is_number(value, Real) and (
+            low < value < high or (value == low and ends[0] == "[") or (value == high and ends[1] == "]")
+        )
+
+    return Rule(allows, f"a number in {ends[0]}{low:g}, {high:g}{ends[1]}")
+
+
+def one_of(*options: str) -> Rule:
+    return Rule(
+        lambda value: isinstance(value, str) and value in options,
+        repr(options[0]) if len(options) == 1 else f"one of {', '.join(map(repr, options))}",
+    )
+
+
+def _is_number(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+NONE = Rule(lambda value: value is None, "None")
+BOOLEAN = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
+CALLABLE = Rule(callable, "a callable")
+DICT = Rule(lambda value: isinstance(value, dict), "a dict")
+FINITE = number(ends="()")

@@ -1,0 +1,1 @@
+"""Embeddings that follow a neighbour graph or a distance matrix."""

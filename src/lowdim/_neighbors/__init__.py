@@ -1,0 +1,1 @@
+"""Nearest-neighbour estimators and pairwise matrices."""

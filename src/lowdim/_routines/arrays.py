@@ -1,0 +1,37 @@
+"""Small facts about arrays that many routines need."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.pool import map_ranges
+
+# A 2-D NumPy array or a SciPy sparse array. SciPy ships no types.
+Matrix: TypeAlias = Any
+
+
+def peak_magnitude(values: np.ndarray) -> float:
+    """The largest absolute value of a float32 or float64 array, or NaN if any value is not finite."""
+    if not values.size:
+        return 0.0
+    if not (values.flags.forc and values.flags.aligned):
+        top = float(np.maximum(values.max(), -values.min()))
+        return top if math.isfinite(top) else math.nan
+    flat, peak = values.ravel("K"), loops("elementwise", values.dtype).peak
+    if flat.nbytes < 2**23:
+        return peak(flat)
+    return float(
+        np.max(map_ranges(lambda start, stop: peak(flat[start:stop]), flat.size, flat.nbytes / 1e11))
+    )
+
+
+def unit_scale(peak: float) -> float:
+    """The power of two that brings `peak` into [0.5, 1). Multiplying by it is exact."""
+    return math.ldexp(1.0, min(-math.frexp(peak)[1], 1022))
+
+
+def index_type(largest: int) -> type[np.signedinteger]:
+    """The narrowest type that SciPy allows for sparse indices up to `largest`."""
+    return np.int32 if largest < 2**31 else np.int64

@@ -1,0 +1,1 @@
+"""CPU tiers, threads, progress, memory and settings: what every routine runs on."""
