@@ -33,7 +33,7 @@ clean:
 
 # import-linter cannot see into an editable install, so it runs without the site hook that makes one.
 export LINT_IMPORTS := import sys, glob; sys.path += glob.glob('../$(VENV)/lib/python*/site-packages'); \
-	from importlinter.cli import lint_imports; sys.exit(lint_imports('../pyproject.toml', no_cache=True))
+	from importlinter.cli import lint_imports; sys.exit(lint_imports('../pyproject.toml', no_cache=True, no_logo=True))
 
 $(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
