@@ -7,7 +7,7 @@ endif
 every_tier = tier_flags.keys()
 both_types = ['float32', 'float64']
 
-# Each folder adds its modules as 'folder/name': [element types, tiers].
+# Each folder adds its modules as 'folder/name': [element types, tiers, any more compiler flags].
 modules = {
   'simd/cpu': [['float64'], ['base']],
   'simd/elementwise': [both_types, every_tier],
@@ -49,10 +49,11 @@ foreach path, builds : modules
           '-ffp-contract=fast',
           '-fno-math-errno',
           '-Wno-psabi',
+          '-Wno-unused-function',
           '-Werror=double-promotion',
           '-Werror=float-conversion',
           '-Werror=incompatible-pointer-types',
-        ],
+        ] + builds.get(2, []),
         include_directories: 'simd',
         subdir: 'lowdim/_ext',
         install: true,

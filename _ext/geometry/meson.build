@@ -1,1 +1,11 @@
-modules += {}
+modules += {
+  # Neighbours are ranked by these sums, so every tier must round them alike.
+  'geometry/keys': [['float64'], every_tier, ['-ffp-contract=off']],
+  'geometry/panels': [both_types, every_tier],
+  'geometry/pairwise': [both_types, every_tier],
+  'geometry/sparse_keys': [['float64'], ['base']],
+  'geometry/nearest': [both_types, every_tier],
+  'geometry/kdtree': [['float64'], every_tier],
+  'geometry/geodesic': [both_types, every_tier],
+  'geometry/scaling': [['float64'], every_tier],
+}

@@ -11,7 +11,7 @@ def peak(const real[::1] x):
     cdef vec top[4]
     cdef vec poison[4]
     cdef vec v
-    cdef real result = 0
+    cdef real result
     with nogil:
         for c in range(4):
             top[c] = poison[c] = splat(0)
@@ -27,9 +27,7 @@ def peak(const real[::1] x):
             top[0] = maximum(absolute(v), top[0])
             poison[0] += splat(0) * v
             i += LANES
-        v = maximum(maximum(top[0], top[1]), maximum(top[2], top[3]))
-        for c in range(LANES):
-            result = max(result, lane(v, c))
+        result = largest(maximum(maximum(top[0], top[1]), maximum(top[2], top[3])))
     return <double> result if total(poison[0] + poison[1] + poison[2] + poison[3]) == <real> 0 else NAN
 
 

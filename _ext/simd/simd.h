@@ -46,15 +46,15 @@ typedef long long lane_int;
 
 #define LANES (VECTOR_BYTES * 8 / REAL_BITS)
 /* A register tile of TILE_ROWS x TILE_VECS sums leaves room for its operands in 32 or 16 registers. */
-#if VECTOR_BYTES == 64 || defined(__aarch64__)
-#define TILE_ROWS 8
+#define TILE_ROWS (VECTOR_BYTES == 64 ? 8 : 4)
+#if defined(__aarch64__)
+#define TILE_VECS 6
 #else
-#define TILE_ROWS 4
+#define TILE_VECS (LANES == 2 ? 2 : 3)
 #endif
-#define TILE_VECS 3
+_Static_assert(TILE_VECS * LANES % TILE_ROWS == 0, "whole tiles must cover a square");
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-#define NEVER_INLINE __attribute__((noinline))
 #define SIMD static ALWAYS_INLINE
 /* Hot loops pass constants to their inline functions and rely on the branches folding away. */
 #undef CYTHON_INLINE
@@ -86,7 +86,8 @@ typedef double double_lanes __attribute__((vector_size(LANES * sizeof(double))))
 
 /* Memory */
 
-SIMD vec splat(real x) { return x - (vec){0}; }
+#define JUST_X(i) x
+SIMD vec splat(real x) { return (vec){EACH_LANE(JUST_X)}; }
 SIMD vec splat_int(lane_int x) { return (vec)(x - (ivec){0}); }
 SIMD vec load(const real *p) { vec v; memcpy(&v, p, sizeof v); return v; }
 SIMD void store(real *p, vec v) { memcpy(p, &v, sizeof v); }
@@ -122,6 +123,14 @@ SIMD void store_part(real *p, vec v, long count) {
     for (int i = 0; i < LANES; i++) if (i < count) p[i] = v[i];
 #endif
 }
+
+#if defined(X86)
+SIMD void stream(real *p, vec v) { X86_REAL(stream)(p, v); }
+SIMD void end_streams(void) { _mm_sfence(); }
+#else
+SIMD void stream(real *p, vec v) { store(p, v); }
+SIMD void end_streams(void) {}
+#endif
 
 /* Comparisons */
 
@@ -193,6 +202,22 @@ SIMD vec mantissa_of(vec a) {
     return blend((ivec)splat_int(((lane_int)1 << MANTISSA_BITS) - 1), a, splat(1));
 }
 
+/* Lanes that hold integers */
+
+SIMD vec from_integers(vec a) { return __builtin_convertvector((ivec)a, vec); }
+
+SIMD vec add_pair_products(vec sum, vec a, vec b) {
+#if defined(X86)
+    typedef __typeof__(X86(set1_epi32)(0)) integers;
+    return (vec)X86(add_epi32)((integers)sum, X86(madd_epi16)((integers)a, (integers)b));
+#else
+    typedef int words __attribute__((vector_size(VECTOR_BYTES)));
+    typedef unsigned bits __attribute__((vector_size(VECTOR_BYTES)));
+    words low = ((words)((bits)a << 16) >> 16) * ((words)((bits)b << 16) >> 16);
+    return (vec)((words)sum + low + ((words)a >> 16) * ((words)b >> 16));
+#endif
+}
+
 /* Across lanes */
 
 #define SWAP_1(i) ((i) ^ 1) % LANES
@@ -204,6 +229,13 @@ SIMD real total(vec a) {
     if (LANES > 4) a += SHUFFLE(a, a, SWAP_4);
     if (LANES > 2) a += SHUFFLE(a, a, SWAP_2);
     return a[0] + a[1];
+}
+
+SIMD real largest(vec a) {
+    if (LANES > 8) a = maximum(a, SHUFFLE(a, a, SWAP_8));
+    if (LANES > 4) a = maximum(a, SHUFFLE(a, a, SWAP_4));
+    if (LANES > 2) a = maximum(a, SHUFFLE(a, a, SWAP_2));
+    return maximum(a, SHUFFLE(a, a, SWAP_1))[0];
 }
 
 SIMD real lane(vec a, int i) { return a[i]; }

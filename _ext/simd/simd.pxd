@@ -21,6 +21,8 @@ cdef extern from "simd.h" nogil:
     vec load_part(const real*, long count)  # the first count >= 0 lanes, then zeros
     void store(real*, vec)
     void store_part(real*, vec, long count)
+    void stream(real*, vec)  # a store past the caches, to an address aligned to the vector
+    void end_streams()  # call before another thread may read what was streamed
     void prefetch "__builtin_prefetch"(const void*)
 
     unsigned less(vec a, vec b)  # bit i is set where a[i] < b[i]
@@ -38,7 +40,11 @@ cdef extern from "simd.h" nogil:
     vec exponent_of(vec)  # a positive normal number is mantissa * 2^exponent, with mantissa in [1, 2)
     vec mantissa_of(vec)
 
+    vec from_integers(vec)  # each lane's bits, read as an integer
+    vec add_pair_products(vec sum, vec a, vec b)  # int32 sums gain the dot products of pairs of int16
+
     real total(vec)
+    real largest(vec)
     real lane(vec, int)
     vec shift_in(vec before, vec a)  # the last lane of `before`, then all but the last of `a`
     void transpose(vec* rows)  # LANES vectors, in place

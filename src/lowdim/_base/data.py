@@ -71,10 +71,9 @@ def require_non_negative(X: Matrix, what: str) -> None:
         raise ValueError(f"Negative values in data passed to {what}: the lowest is {lowest:g}.")
 
 
-def as_sparse_output(matrix: Matrix) -> Matrix:
-    """A CSR result in the class that scikit-learn's `sparse_interface` setting asks for."""
-    wants_array = get_config().get("sparse_interface") == "sparray"
-    return sp.csr_array(matrix) if wants_array else sp.csr_matrix(matrix)
+def sparse_output_class() -> type:
+    """The CSR class that scikit-learn's `sparse_interface` setting asks for."""
+    return sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
 
 
 def _canonical_csr(X: Matrix, name: str) -> Matrix:

@@ -1,0 +1,218 @@
+"""A k-d tree for neighbours in few dimensions.
+
+`points` is (d, n + LANES) and is reordered with `ids`, so a node is a range of columns and a leaf is scanned
+in whole vectors. A node is named by the position that splits it. Both sides hold at least SMALLEST points, so
+position // SMALLEST is a slot of its own: subtrees grow in parallel with nothing to allocate.
+children[slot] holds each side's split, LEAF or COPIES, and boxes[slot, side] its lower and upper corner.
+"""
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+from libc.stdlib cimport qsort
+from element cimport vec
+from measure cimport *
+from selection cimport *
+from simd cimport *
+
+cdef enum:
+    SMALLEST = 8
+    LARGEST_LEAF = 48
+    DEEPEST = 128  # Below this depth nodes are halved by position, so the stacks cannot overflow.
+    STACK = DEEPEST + 64
+    LEAF = -1
+    COPIES = -2  # a leaf of any size whose points are equal, in the order of their ids
+
+cdef struct Tree:
+    double* points
+    int64_t* ids
+    int64_t* children
+    double* boxes
+    Py_ssize_t d, stride, width
+
+cdef struct Node:
+    Py_ssize_t start, stop, split
+    double bound
+
+lanes, smallest_side = LANES, SMALLEST
+
+
+cdef Tree view_tree(tree) except *:
+    cdef double[:, ::1] points = tree.points
+    cdef int64_t[::1] ids = tree.ids
+    cdef int64_t[:, ::1] children = tree.children
+    cdef double[:, :, :, ::1] boxes = tree.boxes
+    return Tree(
+        &points[0, 0], &ids[0], &children[0, 0], &boxes[0, 0, 0, 0], points.shape[0], points.shape[1], boxes.shape[3]
+    )
+
+
+cdef Py_ssize_t measure_box(const Tree* tree, Py_ssize_t start, Py_ssize_t stop, double* box) noexcept nogil:
+    """Fill the box of these points. Returns its longest axis, or -1 if it is a point."""
+    cdef Py_ssize_t axis, longest = -1, i
+    cdef const double* x
+    cdef vec low, high
+    cdef double length = 0
+    for axis in range(tree.d):
+        x = tree.points + axis * tree.stride
+        low = high = load(x + stop - LANES) if stop - start >= LANES else splat(x[start])
+        for i from start <= i < stop - LANES by LANES:
+            low, high = minimum(low, load(x + i)), maximum(high, load(x + i))
+        for i in range(start, stop if stop - start < LANES else start):
+            low, high = minimum(low, splat(x[i])), maximum(high, splat(x[i]))
+        box[axis], box[tree.width + axis] = -largest(-low), largest(high)
+        if box[tree.width + axis] - box[axis] > length:
+            longest, length = axis, box[tree.width + axis] - box[axis]
+    for axis in range(tree.d, tree.width):
+        box[axis] = box[tree.width + axis] = 0
+    return longest
+
+
+cdef double rough_median(const double* x, Py_ssize_t count) noexcept nogil:
+    """The median of a sample. Its positions are scrambled, so that no order of the rows defeats it."""
+    cdef double sample[31]
+    cdef Py_ssize_t size = 31 if count > 1000 else 15, a, b, below
+    cdef double best = -INFINITY
+    cdef unsigned long long state = count
+    for a in range(size):
+        state = state * 6364136223846793005ULL + 1442695040888963407ULL
+        sample[a] = x[(state >> 33) * count >> 31]
+    for a in range(size):
+        below = 0
+        for b in range(size):
+            below += sample[b] < sample[a]
+        best = max(best, sample[a] if 2 * below < size else -INFINITY)
+    return best
+
+
+cdef Py_ssize_t partition(
+    Tree* tree, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t axis, double pivot, bint ties_go_left
+) noexcept nogil:
+    """Always swaps, and advances by the comparison's value: no branch depends on the data."""
+    cdef Py_ssize_t split = start, i, c
+    cdef double* x
+    cdef double value
+    for i in range(start, stop):
+        value = tree.points[axis * tree.stride + i]
+        for c in range(tree.d):
+            x = tree.points + c * tree.stride
+            x[i], x[split] = x[split], x[i]
+        tree.ids[i], tree.ids[split] = tree.ids[split], tree.ids[i]
+        split += (value <= pivot) if ties_go_left else (value < pivot)
+    return split
+
+
+cdef int ascending(const void* a, const void* b) noexcept nogil:
+    return ((<const int64_t*> a)[0] > (<const int64_t*> b)[0]) - ((<const int64_t*> a)[0] < (<const int64_t*> b)[0])
+
+
+cdef Py_ssize_t grow_node(
+    Tree* tree, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t link, Py_ssize_t depth, bint recurse
+) noexcept nogil:
+    cdef double* box = tree.boxes + 2 * link * tree.width
+    cdef Py_ssize_t axis = measure_box(tree, start, stop, box), split = (start + stop) // 2
+    cdef double pivot
+    if stop - start <= LARGEST_LEAF:
+        split = LEAF
+    elif axis < 0:
+        split = COPIES
+        qsort(tree.ids + start, stop - start, sizeof(int64_t), ascending)
+    else:
+        if depth < DEEPEST:
+            pivot = rough_median(tree.points + axis * tree.stride + start, stop - start)
+            split = partition(tree, start, stop, axis, pivot, pivot == box[axis])
+            split = min(max(split, start + SMALLEST), stop - SMALLEST)
+        if recurse:
+            grow_node(tree, start, split, split // SMALLEST * 2, depth + 1, True)
+            grow_node(tree, split, stop, split // SMALLEST * 2 + 1, depth + 1, True)
+    tree.children[link] = split
+    return split
+
+
+def grow(tree, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t link, Py_ssize_t depth, bint recurse):
+    """Build one node, or its whole subtree, and return its split. `link` is 2 * slot + side; the root's is 0."""
+    cdef Tree view = view_tree(tree)
+    with nogil:
+        link = grow_node(&view, start, stop, link, depth, recurse)
+    return link
+
+
+cdef inline double box_key(Measure measure, const Tree* tree, const double* box, const double* query) noexcept nogil:
+    cdef vec key = splat(0), x
+    cdef Py_ssize_t c
+    for c from 0 <= c < tree.width by LANES:
+        x = load_part(query + c, tree.d - c)
+        key = accumulate(measure, key, x, minimum(maximum(x, load(box + c)), load(box + tree.width + c)), 0)
+    return largest(key) if measure == MAXIMUM else total(key)
+
+
+cdef inline void scan_leaf(
+    Measure measure, const Tree* tree, Selection* s, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t query,
+    const double* x,
+) noexcept nogil:
+    cdef double keys[64]
+    cdef unsigned long long hits
+    cdef Py_ssize_t count, c, axis
+    cdef vec key
+    while start < stop:
+        count, hits = min(stop - start, 64), 0
+        for c from 0 <= c < count by LANES:
+            key = splat(0)
+            for axis in range(tree.d):
+                key = accumulate(measure, key, splat(x[axis]), load(tree.points + axis * tree.stride + start + c), 0)
+            store(keys + c, key)
+            hits |= <unsigned long long> less_equal(key, splat(s.limit[0])) << c
+        hits &= ~0ULL >> (64 - count)
+        while hits:
+            c = lowest_bit(hits)
+            hits &= hits - 1
+            offer(s, 0, query, tree.ids[start + c], keys[c])
+        start += count
+
+
+cdef inline void search_one(
+    Measure measure, const Tree* tree, Selection* s, Py_ssize_t n, Py_ssize_t query, const double* x
+) noexcept nogil:
+    cdef Node stack[STACK]
+    cdef Node node, left, right
+    cdef Py_ssize_t size = 1, link
+    stack[0] = Node(0, n, tree.children[0], 0)
+    begin(s, 0)
+    while size:
+        size -= 1
+        node = stack[size]
+        while node.split >= 0 and node.bound <= s.limit[0]:
+            link = node.split // SMALLEST * 2
+            left = Node(node.start, node.split, tree.children[link], 0)
+            right = Node(node.split, node.stop, tree.children[link + 1], 0)
+            left.bound = box_key(measure, tree, tree.boxes + 2 * link * tree.width, x)
+            right.bound = box_key(measure, tree, tree.boxes + 2 * (link + 1) * tree.width, x)
+            if left.bound <= right.bound:
+                node, stack[size] = left, right
+            else:
+                node, stack[size] = right, left
+            size += 1
+        if node.bound <= s.limit[0]:
+            if node.split == COPIES and s.k:
+                node.stop = min(node.stop, node.start + s.k + 1)
+            scan_leaf(measure, tree, s, node.start, node.stop, query, x)
+    conclude(s, 0, query)
+
+
+def search(str measure, tree, const double[:, ::1] rows, const int64_t[::1] queries, state):
+    """Answer `queries`, whose coordinates are `rows`. Returns the number of pairs within the radius."""
+    cdef Measure code = measure_named(measure)
+    cdef Tree view = view_tree(tree)
+    cdef Selection s = view_selection(state)
+    cdef Py_ssize_t n = len(tree.ids), i, c
+    with nogil:
+        for i in range(queries.shape[0]):
+            # Queries come in the tree's order, so their answers are scattered over memory.
+            for c from 0 <= c < min(s.k, 32) + 7 by 8:
+                prefetch(s.keys + queries[i] * s.k + c)
+                prefetch(s.neighbors + queries[i] * s.k + c)
+            if code == SQUARES:
+                search_one(SQUARES, &view, &s, n, queries[i], &rows[i, 0])
+            elif code == ABSOLUTE:
+                search_one(ABSOLUTE, &view, &s, n, queries[i], &rows[i, 0])
+            else:
+                search_one(MAXIMUM, &view, &s, n, queries[i], &rows[i, 0])
+    return s.found

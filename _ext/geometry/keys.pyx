@@ -1,0 +1,232 @@
+"""Exact keys of single pairs of rows, in float64 and from differences.
+
+The order of a sum is fixed. Column c goes to partial sum c mod 8 while a whole group of eight remains; the
+eight are added as a balanced tree; the last d mod 8 terms follow one by one. Nothing is fused, so every tier
+and the dense and sparse forms give the same bits.
+"""
+from libc.math cimport fabs, pow, sqrt
+from libc.stdint cimport int64_t
+from element cimport vec
+from measure cimport *
+from simd cimport *
+
+cdef enum:
+    PARTS = 8
+
+cdef struct Rows:
+    const char* values
+    bint wide  # float64, not float32
+    const int64_t* indptr  # NULL if dense
+    const int64_t* indices
+
+cdef struct Pairs:
+    PairKeys interface
+    Rows x, y
+    Py_ssize_t d
+    Measure measure
+    double p
+
+cdef struct Row:
+    const char* values
+    bint wide
+    const int64_t* indices
+    Py_ssize_t count
+
+
+cdef inline Row row(const Rows* rows, Py_ssize_t i, Py_ssize_t d, bint sparse) noexcept nogil:
+    cdef Py_ssize_t start = rows.indptr[i] if sparse else i * d
+    cdef Row result
+    result.values = rows.values + start * (8 if rows.wide else 4)
+    result.wide = rows.wide
+    result.indices = rows.indices + start if sparse else NULL
+    result.count = rows.indptr[i + 1] - start if sparse else d
+    return result
+
+
+cdef inline double value(Row x, Py_ssize_t c) noexcept nogil:
+    return (<const double*> x.values)[c] if x.wide else <double> (<const float*> x.values)[c]
+
+
+cdef inline vec values(Row x, Py_ssize_t c) noexcept nogil:
+    if x.wide:
+        return load(<const double*> x.values + c)
+    return load_float(<const float*> x.values + c)
+
+
+cdef inline double step(Measure measure, double so_far, double x, double y, double p, double unit) noexcept nogil:
+    if measure == POWER:  # The C library's power is exact where the answer is, so true ties stay ties.
+        return so_far + pow(fabs(x - y) / unit, p)
+    return lane(accumulate(measure, splat(so_far), splat(x), splat(y), p), 0)
+
+
+cdef inline double join(Measure measure, double a, double b) noexcept nogil:
+    return max(a, b) if measure == MAXIMUM else a + b
+
+
+cdef inline double join_parts(Measure measure, const double* part) noexcept nogil:
+    return join(
+        measure,
+        join(measure, join(measure, part[0], part[1]), join(measure, part[2], part[3])),
+        join(measure, join(measure, part[4], part[5]), join(measure, part[6], part[7])),
+    )
+
+
+cdef inline double dense_sum(Measure measure, Row x, Row y, double p, double unit) noexcept nogil:
+    cdef Py_ssize_t whole = x.count - x.count % PARTS, c, v
+    cdef vec sums[PARTS]
+    cdef double part[PARTS]
+    cdef double result = 0
+    if whole:
+        for v in range(PARTS // LANES):
+            sums[v] = splat(0)
+        if measure != POWER:
+            for c from 0 <= c < whole by PARTS:
+                for v in range(PARTS // LANES):
+                    sums[v] = accumulate(measure, sums[v], values(x, c + v * LANES), values(y, c + v * LANES), p)
+        for v in range(PARTS // LANES):
+            store(part + v * LANES, sums[v])
+        if measure == POWER:
+            for c in range(whole):
+                part[c % PARTS] = step(measure, part[c % PARTS], value(x, c), value(y, c), p, unit)
+        result = join_parts(measure, part)
+    for c in range(whole, x.count):
+        result = step(measure, result, value(x, c), value(y, c), p, unit)
+    return result
+
+
+cdef inline double sparse_sum(Measure measure, Row x, Row y, Py_ssize_t d, double p, double unit) noexcept nogil:
+    cdef Py_ssize_t whole = d - d % PARTS, a = 0, b = 0, x_column, y_column, c, slot
+    cdef double part[2 * PARTS]
+    cdef double result
+    for slot in range(2 * PARTS):
+        part[slot] = 0
+    while a < x.count or b < y.count:
+        x_column = x.indices[a] if a < x.count else d
+        y_column = y.indices[b] if b < y.count else d
+        c = min(x_column, y_column)
+        slot = c % PARTS + (PARTS if c >= whole else 0)
+        part[slot] = step(
+            measure, part[slot], value(x, a) if c == x_column else 0, value(y, b) if c == y_column else 0, p, unit
+        )
+        a += c == x_column
+        b += c == y_column
+    result = join_parts(measure, part)
+    for slot in range(d - whole):
+        result = join(measure, result, part[PARTS + slot])
+    return result
+
+
+cdef inline double row_sum(Measure measure, const Pairs* pairs, Row x, Row y, bint sparse, double unit) noexcept nogil:
+    if sparse:
+        return sparse_sum(measure, x, y, pairs.d, pairs.p, unit)
+    return dense_sum(measure, x, y, pairs.p, unit)
+
+
+cdef inline double scaled_total(Row x, Py_ssize_t d) noexcept nogil:
+    """The sum over the square root of d: centring lowers a dot product by the product of these."""
+    cdef double result = 0
+    cdef Py_ssize_t c
+    for c in range(x.count):
+        result += value(x, c)
+    return result / sqrt(<double> d)
+
+
+cdef inline double any_key(Measure measure, const Pairs* pairs, Py_ssize_t i, Py_ssize_t j, bint sparse) noexcept nogil:
+    cdef Row x = row(&pairs.x, i, pairs.d, sparse), y = row(&pairs.y, j, pairs.d, sparse)
+    cdef double result, unit, x_total = 0, y_total = 0, squares
+    if measure == POWER:
+        result = row_sum(POWER, pairs, x, y, sparse, 1)
+        if 1e-280 < result < 1e280:
+            return pow(result, 1 / pairs.p)
+        unit = row_sum(MAXIMUM, pairs, x, y, sparse, 1)
+        return unit * pow(row_sum(POWER, pairs, x, y, sparse, unit), 1 / pairs.p) if 0 < unit < 1e308 else unit
+    if measure == COSINE:
+        if pairs.measure == CORRELATION:
+            x_total, y_total = scaled_total(x, pairs.d), scaled_total(y, pairs.d)
+        result = row_sum(PRODUCT, pairs, x, y, sparse, 1) - x_total * y_total
+        if result == 0:
+            return 1
+        squares = row_sum(PRODUCT, pairs, x, x, sparse, 1) - x_total * x_total
+        squares *= row_sum(PRODUCT, pairs, y, y, sparse, 1) - y_total * y_total
+        return min(max(1 - result / sqrt(squares), 0), 2)
+    return row_sum(measure, pairs, x, y, sparse, 1)
+
+
+cdef inline double dispatch(const Pairs* pairs, Py_ssize_t i, Py_ssize_t j, bint sparse) noexcept nogil:
+    if pairs.measure == SQUARES:
+        return any_key(SQUARES, pairs, i, j, sparse)
+    if pairs.measure == ABSOLUTE:
+        return any_key(ABSOLUTE, pairs, i, j, sparse)
+    if pairs.measure == MAXIMUM:
+        return any_key(MAXIMUM, pairs, i, j, sparse)
+    if pairs.measure == POWER:
+        return any_key(POWER, pairs, i, j, sparse)
+    if pairs.measure == CHI2:
+        return any_key(CHI2, pairs, i, j, sparse)
+    if pairs.measure == PRODUCT:
+        return any_key(PRODUCT, pairs, i, j, sparse)
+    return any_key(COSINE, pairs, i, j, sparse)
+
+
+cdef double dense_key(const PairKeys* pairs, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    return dispatch(<const Pairs*> pairs, i, j, False)
+
+
+cdef double dense_squares(const PairKeys* pairs, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    # The common case on its own saves no registers, which matters for short rows.
+    return any_key(SQUARES, <const Pairs*> pairs, i, j, False)
+
+
+cdef double sparse_key(const PairKeys* pairs, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    return dispatch(<const Pairs*> pairs, i, j, True)
+
+
+cdef Rows view_rows(data, const int64_t[::1] indptr, const int64_t[::1] indices) except *:
+    cdef const double[::1] wide
+    cdef const float[::1] narrow
+    cdef Rows rows
+    rows.wide = data.itemsize == 8
+    if rows.wide:
+        wide = data
+        rows.values = <const char*> &wide[0]
+    else:
+        narrow = data
+        rows.values = <const char*> &narrow[0]
+    rows.indptr = rows.indices = NULL
+    if indptr is not None:
+        rows.indptr, rows.indices = &indptr[0], &indices[0]
+    return rows
+
+
+cdef class Keys:
+    """Keys between the rows of x and y. Each is (flat values, indptr, indices), the last two None if dense."""
+
+    cdef Pairs pairs
+    cdef object arrays
+    cdef readonly size_t address
+
+    def __init__(self, str measure, double p, Py_ssize_t d, tuple x, tuple y):
+        self.arrays = x, y
+        self.pairs.x = view_rows(x[0], x[1], x[2])
+        self.pairs.y = view_rows(y[0], y[1], y[2])
+        self.pairs.d, self.pairs.measure, self.pairs.p = d, measure_named(measure), p
+        if x[1] is not None:
+            self.pairs.interface.key = sparse_key
+        else:
+            self.pairs.interface.key = dense_squares if self.pairs.measure == SQUARES else dense_key
+        self.address = <size_t> &self.pairs
+
+    def block(self, Py_ssize_t first_x, Py_ssize_t first_y, double[:, :] out):
+        """out[i, j] = key(first_x + i, first_y + j)."""
+        cdef Py_ssize_t i, j
+        with nogil:
+            for j in range(out.shape[1]):
+                for i in range(out.shape[0]):
+                    out[i, j] = self.pairs.interface.key(&self.pairs.interface, first_x + i, first_y + j)
+
+    def diagonal(self, Py_ssize_t first, double[::1] out):
+        """out[i] = key(first + i, first + i)."""
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(out.shape[0]):
+                out[i] = self.pairs.interface.key(&self.pairs.interface, first + i, first + i)

@@ -1,0 +1,89 @@
+"""Pack rows into the panels that tile.pxd reads."""
+from libc.math cimport rint
+from libc.string cimport memcpy, memset
+from element cimport real, vec
+from simd cimport *
+from tile cimport RUN, TILE_COLS
+
+ctypedef fused source_t:
+    float
+    double
+
+cdef enum:
+    CHUNK = 64  # lanes of each row staged at a time; a multiple of LANES
+
+lanes, tile_columns, run_length = LANES, TILE_COLS, RUN
+
+
+cdef inline void stage(
+    const source_t* x, double row_scale, const double* centre, double scale, Py_ssize_t count, bint quantise,
+    real* out,
+) noexcept nogil:
+    cdef short whole[2 * CHUNK]
+    cdef Py_ssize_t c
+    if quantise:
+        memset(whole, 0, sizeof(whole))
+        for c in range(count):
+            whole[c] = <short> <int> rint((<double> x[c] * row_scale - centre[c]) * scale)
+        memcpy(out, whole, sizeof(whole))
+    else:
+        for c in range(count):
+            out[c] = <real> ((<double> x[c] * row_scale - centre[c]) * scale)
+
+
+cdef void pack_panel(
+    const source_t* x, Py_ssize_t n_rows, Py_ssize_t d, const double* row_scales, const double* centre,
+    double scale, bint quantise, real* out, real* squares,
+) noexcept nogil:
+    cdef Py_ssize_t per_lane = 2 if quantise else 1, first = 0, count, width, r, c
+    cdef real staged[LANES][CHUNK]
+    cdef vec block[LANES]
+    cdef double sums[LANES]
+    cdef vec exact_sums = splat(0)
+    memset(staged, 0, sizeof(staged))
+    memset(sums, 0, sizeof(sums))
+    while first < d:
+        count = min(d - first, per_lane * CHUNK)
+        width = (count + per_lane - 1) // per_lane
+        for r in range(n_rows):
+            stage(
+                x + r * d + first, row_scales[r] if row_scales else 1, centre + first, scale, count, quantise,
+                staged[r],
+            )
+        for c from 0 <= c < width by LANES:
+            for r in range(LANES):
+                block[r] = load(&staged[r][c])
+            transpose(block)
+            for r in range(min(width - c, <Py_ssize_t> LANES)):
+                store(out + (c + r) * LANES, block[r])
+        for c in range(width):
+            if quantise:
+                exact_sums = add_pair_products(exact_sums, load(out + c * LANES), load(out + c * LANES))
+            else:
+                for r in range(LANES):
+                    sums[r] += <double> out[c * LANES + r] * <double> out[c * LANES + r]
+        out += width * LANES
+        first += count
+    for r in range(LANES):
+        squares[r] = lane(from_integers(exact_sums), r) if quantise else <real> sums[r]
+
+
+def pack(
+    const source_t[:, ::1] X, const double[::1] row_scales, const double[::1] centre, double scale, bint quantise,
+    real[:, :, ::1] panels, real[::1] squares, Py_ssize_t start, Py_ssize_t stop,
+):
+    """Fill panels start..stop with (X * row_scales - centre) * scale, rounded once, and their squared norms.
+
+    `quantise` rounds to 16-bit integers, two to a float32 lane; no row's norm may then reach 2^15.
+    """
+    cdef const double* scales = NULL
+    cdef Py_ssize_t panel, i
+    if row_scales is not None:
+        scales = &row_scales[0]
+    with nogil:
+        for panel in range(start, stop):
+            i = min(panel * LANES, X.shape[0])
+            pack_panel(
+                &X[i, 0], min(X.shape[0] - i, <Py_ssize_t> LANES), X.shape[1], scales + i if scales else NULL,
+                &centre[0], scale, quantise, &panels[panel, 0, 0], &squares[panel * LANES],
+            )

@@ -1,0 +1,157 @@
+"""Isomap."""
+
+from collections.abc import Callable
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lowdim._base.estimator import Transformer, fitted, fitting
+from lowdim._base.neighbors import ALGORITHM, METRIC_RULES, RADIUS, MetricEstimator
+from lowdim._base.parameters import NONE, integer, number, one_of
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.geodesics import geodesics, require_geodesic_memory
+from lowdim._routines.graphs import connect, neighbor_graph, radius_graph
+from lowdim._routines.scaling import (
+    classical_scaling,
+    place_through_graph,
+    reconstruction_error,
+    residual_variances,
+)
+
+
+class Isomap(MetricEstimator, Transformer):
+    """Embed rows so that straight lines match the shortest paths through their neighbour graph.
+
+    Parameters
+    ----------
+    n_neighbors : int or None, default=5
+        Edges from each row. None if ``radius`` is given.
+    radius : float, optional
+        Link all rows within this distance instead.
+    n_components : int, default=2
+        Dimensions of the embedding.
+    eigen_solver, tol, max_iter, path_method
+        Accepted for scikit-learn's sake; they have no effect.
+    neighbors_algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default="auto"
+        As ``algorithm`` in `NearestNeighbors`.
+    n_jobs : int, optional
+        Threads. By default every usable core.
+    metric, p, metric_params
+        As in `NearestNeighbors`. With "precomputed", X is a dense matrix of distances or a sparse graph.
+    verbose : bool, default=False
+        Show progress bars.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_samples, n_components)
+        A dimension with no positive eigenvalue is zero.
+    dist_matrix_ : ndarray of shape (n_samples, n_samples)
+        The geodesic distances.
+    eigenvalues_ : ndarray of shape (n_components,)
+        The squared norms of the embedding's columns.
+    residual_variance_ : ndarray of shape (n_components,)
+        1 − r² between the geodesics and the distances in the first 1, 2, … dimensions; computed when read.
+    component_labels_ : ndarray of shape (n_samples,)
+        Each row's connected component in the neighbour graph, before any were joined.
+    n_features_in_, feature_names_in_
+        The number and names of the fitted columns.
+
+    References
+    ----------
+    Tenenbaum, de Silva and Langford (2000). A global geometric framework for nonlinear dimensionality
+    reduction. Science 290.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_swiss_roll
+    >>> from lowdim import Isomap
+    >>> X, _ = make_swiss_roll(1000, random_state=0)
+    >>> model = Isomap(n_neighbors=10).fit(X)
+    >>> model.embedding_.shape, bool(model.residual_variance_[1] < 0.001)
+    ((1000, 2), True)
+    """
+
+    _rules = METRIC_RULES | {
+        "n_neighbors": integer(1) | NONE,
+        "radius": RADIUS | NONE,
+        "n_components": integer(1),
+        "eigen_solver": one_of("auto", "arpack", "dense"),
+        "tol": number(0),
+        "max_iter": integer(1) | NONE,
+        "path_method": one_of("auto", "FW", "D"),
+        "neighbors_algorithm": ALGORITHM,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int | None = 5,
+        radius: float | None = None,
+        n_components: int = 2,
+        eigen_solver: str = "auto",
+        tol: float = 0,
+        max_iter: int | None = None,
+        path_method: str = "auto",
+        neighbors_algorithm: str = "auto",
+        n_jobs: int | None = None,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.n_components = n_components
+        self.eigen_solver = eigen_solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.path_method = path_method
+        self.neighbors_algorithm = neighbors_algorithm
+        self.n_jobs = n_jobs
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.verbose = verbose
+
+    @fitting
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Embed the rows of X."""
+        if (self.n_neighbors is None) == (self.radius is None):
+            raise ValueError("Give one of n_neighbors and radius, and set the other to None.")
+        self._index = self._make_index(X, self.neighbors_algorithm, min_samples=2)
+        n, dtype = self._index.X.shape[0], self._index.X.dtype
+        require_geodesic_memory(n, n, dtype, "Fit a sample of the rows and transform the rest.")
+        graph, self.component_labels_ = connect(self._edges(None), self._index)
+        self.dist_matrix_ = geodesics(graph, None, dtype)
+        self._scaling = classical_scaling(self.dist_matrix_, min(self.n_components, n))
+        self.embedding_ = self._scaling.embedding.astype(dtype)
+        self.eigenvalues_ = self._scaling.eigenvalues
+        self._n_features_out = self.embedding_.shape[1]
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: None = None) -> np.ndarray:
+        """Embed the rows of X and return `embedding_`."""
+        return self.fit(X).embedding_
+
+    @fitted
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Place new rows by their shortest paths through their neighbours to every fitted row."""
+        queries = self._validate_rows(X)
+        placed = place_through_graph(self._scaling, self.dist_matrix_, self._edges(queries))
+        return placed.astype(np.promote_types(queries.dtype, self.embedding_.dtype), copy=False)
+
+    @fitted
+    def reconstruction_error(self) -> float:
+        """‖K(geodesics) − K(embedded distances)‖ / n in the Frobenius norm, where K(D) centres −D² / 2."""
+        return reconstruction_error(self.dist_matrix_, self._scaling)
+
+    @property
+    @fitted
+    def residual_variance_(self) -> np.ndarray:
+        return residual_variances(self.dist_matrix_, self._scaling.embedding)
+
+    def _edges(self, queries: Matrix | None) -> Matrix:
+        if self.radius is not None:
+            return radius_graph(self._index, queries, self.radius)
+        return neighbor_graph(self._index, queries, cast(int, self.n_neighbors))

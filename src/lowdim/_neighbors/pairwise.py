@@ -1,0 +1,152 @@
+"""Matrices of distances and kernels between all pairs of rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lowdim._base.data import check_matrix, require_finite, require_non_negative
+from lowdim._base.parameters import CALLABLE, FINITE, number, one_of
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.metrics import Metric, resolve_metric
+from lowdim._routines.pairwise import KERNEL_PARAMETERS, distance_matrix, kernel_matrix
+from lowdim._runtime.scope import running
+
+_KERNEL = one_of(*KERNEL_PARAMETERS, "precomputed") | CALLABLE
+_KERNEL_RULES = {"gamma": number(0), "degree": number(0), "coef0": FINITE}
+
+
+def pairwise_distances(
+    X: ArrayLike,
+    Y: ArrayLike | None = None,
+    metric: str | Callable[..., float] = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    ensure_all_finite: bool | str = True,
+    **kwds: Any,
+) -> np.ndarray:
+    """The distance between each row of X and each row of Y.
+
+    Close points far from the origin keep their distance, copies are at exactly 0, and without Y the result
+    is exactly symmetric.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+    Y : array-like or sparse matrix of shape (m, d), optional
+        By default X, at half the work.
+    metric : str or callable, default="euclidean"
+        "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine" and "correlation" run in
+        lowdim's loops, dense or sparse. So does "haversine". "nan_euclidean" skips missing values, and
+        "precomputed" returns X. Other names, and functions of two rows, go to SciPy's ``cdist``.
+    n_jobs : int, optional
+        Threads. By default every usable core.
+    ensure_all_finite : bool or "allow-nan", default=True
+        Whether NaN and infinity are refused for a callable or one of SciPy's metrics. lowdim's own always
+        refuse them.
+    **kwds
+        Arguments of the metric, such as ``p`` and ``w`` for "minkowski".
+
+    Returns
+    -------
+    ndarray of shape (n, m)
+        float32 if both inputs are, else float64.
+
+    Examples
+    --------
+    >>> from lowdim import pairwise_distances
+    >>> pairwise_distances([[1e9], [1e9 + 1]])
+    array([[0., 1.],
+           [1., 0.]])
+    """
+    if metric == "precomputed":
+        distances = _precomputed(X, Y)
+        require_non_negative(distances, "a precomputed distance matrix")
+        return distances
+    rows, others = _check_pair(X, Y, check_finite=False)
+    resolved = resolve_metric(metric, kwds, rows if others is rows else None)
+    if resolved.measure or ensure_all_finite:
+        allow_nan = not resolved.measure and (metric == "nan_euclidean" or ensure_all_finite == "allow-nan")
+        require_finite(rows, allow_nan=allow_nan)
+        if others is not rows:
+            require_finite(others, "Y", allow_nan=allow_nan)
+    with running(n_jobs):
+        return distance_matrix(rows, others, resolved)
+
+
+def pairwise_kernels(
+    X: ArrayLike,
+    Y: ArrayLike | None = None,
+    metric: str | Callable[..., float] = "linear",
+    *,
+    filter_params: bool = False,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> np.ndarray:
+    """The kernel between each row of X and each row of Y.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+    Y : array-like or sparse matrix of shape (m, d), optional
+        By default X, at half the work; the result is then exactly symmetric.
+    metric : str or callable, default="linear"
+        "linear", "poly" (or "polynomial"), "rbf", "laplacian", "sigmoid", "cosine", "chi2", "additive_chi2",
+        "precomputed" (which returns X), or a function of two rows.
+    filter_params : bool, default=False
+        Ignore arguments that the kernel does not take, instead of refusing them.
+    n_jobs : int, optional
+        Threads. By default every usable core.
+    **kwds
+        ``gamma`` (default 1 / d; 1 for "chi2"), ``degree`` (3) and ``coef0`` (1).
+
+    Returns
+    -------
+    ndarray of shape (n, m)
+        float32 if both inputs are, else float64.
+
+    Examples
+    --------
+    >>> from lowdim import pairwise_kernels
+    >>> pairwise_kernels([[0, 0], [1, 1]], metric="rbf", gamma=0.5).round(3)
+    array([[1.   , 0.368],
+           [0.368, 1.   ]])
+    """
+    _KERNEL.check("metric", metric)
+    if metric == "precomputed":
+        return _precomputed(X, Y)
+    rows, others = _check_pair(X, Y)
+    with running(n_jobs):
+        if callable(metric):
+            return distance_matrix(rows, others, Metric(metric, kwds))
+        taken = KERNEL_PARAMETERS[metric]
+        if not filter_params and (unknown := [name for name in kwds if name not in taken]):
+            raise TypeError(f"The {metric} kernel does not take {', '.join(unknown)}.")
+        params = {name: kwds[name] for name in taken if kwds.get(name) is not None}
+        for name, value in params.items():
+            _KERNEL_RULES[name].check(name, value)
+        if metric.endswith("chi2"):
+            require_non_negative(rows, f"the {metric} kernel")
+            require_non_negative(others, f"the {metric} kernel")
+        return kernel_matrix(rows, others, metric, **params)
+
+
+def _check_pair(X: ArrayLike, Y: ArrayLike | None, check_finite: bool = True) -> tuple[Matrix, Matrix]:
+    rows = check_matrix(X, sparse=True, check_finite=check_finite)
+    if Y is None or Y is X:
+        return rows, rows
+    others = check_matrix(Y, "Y", sparse=True, check_finite=check_finite)
+    if rows.shape[1] != others.shape[1]:
+        raise ValueError(
+            f"Incompatible dimensions: X has {rows.shape[1]} columns and Y has {others.shape[1]}."
+        )
+    return rows, others
+
+
+def _precomputed(X: ArrayLike, Y: ArrayLike | None) -> Matrix:
+    matrix = check_matrix(X, sparse=True)
+    wanted = matrix.shape[0] if Y is None else check_matrix(Y, "Y", sparse=True).shape[0]
+    if matrix.shape[1] != wanted:
+        raise ValueError(f"A precomputed matrix needs {wanted} columns here; got shape {matrix.shape}.")
+    return matrix

@@ -1,0 +1,178 @@
+"""Exact neighbours among a fixed set of rows, by whichever route is fastest."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from lowdim._routines.arrays import Matrix, index_type
+from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds
+from lowdim._routines.metrics import ANGULAR, Metric, peak_of, safe_scale, scaled
+from lowdim._routines.neighbors.blocks import answer_from_blocks, given_blocks, other_blocks, sort_rows
+from lowdim._routines.neighbors.copies import stand_ins
+from lowdim._routines.neighbors.selection import Question
+from lowdim._routines.neighbors.tiles import TileSearch
+from lowdim._routines.neighbors.tree import TREE_MEASURES, TreeSearch, tree_is_faster
+from lowdim._runtime.cpu import tier
+
+
+class NeighborIndex:
+    """Neighbours are ranked by exact float64 keys, and equal keys by index, so every route gives one answer.
+
+    With the metric "precomputed", X and the queries hold distances to the rows, dense or as a sparse graph.
+    In every method, `queries=None` asks about the rows themselves, each without itself.
+    """
+
+    def __init__(self, X: Matrix, metric: Metric, algorithm: str = "auto") -> None:
+        if X.shape[0] >= 2**31:
+            raise ValueError(f"A neighbour search takes fewer than 2**31 rows; got {X.shape[0]:,}.")
+        self.X, self.metric, self.algorithm = X, metric, algorithm
+        self._cache: dict[Any, Any] = {}
+        self._rows()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": {}}
+
+    def subset(self, rows: np.ndarray) -> "NeighborIndex":
+        return NeighborIndex(self.X[rows], self.metric, self.algorithm)
+
+    def nearest(self, queries: Matrix | None, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Float64 distances and indices, each (queries, k), nearest first."""
+        n_rows = self.X.shape[0]
+        if k > n_rows - (queries is None):
+            sign, aside = ("<", ", and no row is its own neighbour") if queries is None else ("<=", "")
+            raise ValueError(
+                f"Expected n_neighbors {sign} n_samples_fit, but n_neighbors = {k} and "
+                f"n_samples_fit = {n_rows} (n_samples = {n_rows}){aside}."
+            )
+        if self.metric.name == "precomputed" and sp.issparse(self.X if queries is None else queries):
+            return _nearest_stored(self._stored(queries), k)
+        if answer := self._nearest_without_copies(queries, k):
+            return answer
+        question = Question((self.X if queries is None else queries).shape[0], k, skip_self=queries is None)
+        self._answer(queries, question)
+        return self.metric.distances(question.keys, self._rows()[1]), question.neighbors
+
+    def within(self, queries: Matrix | None, radius: float, sort: bool = False) -> Matrix:
+        """A float64 CSR graph of the distances up to `radius`. Rows go by index, or with `sort` by distance."""
+        given = self.X if queries is None else queries
+        if self.metric.name == "precomputed" and sp.issparse(given):
+            stored = self._stored(queries).tocoo()
+            distances, columns, rows = stored.data, stored.col, stored.row
+        else:
+            scale = self._rows()[1]
+            question = Question(given.shape[0], 0, self.metric.key_bound(radius, scale), queries is None)
+            self._answer(queries, question)
+            keys, columns, rows = question.triples()
+            distances = self.metric.distances(keys, scale)
+        shape, near = (given.shape[0], self.X.shape[0]), distances <= radius
+        narrow = index_type(max(*shape, len(near)))
+        graph = sp.csr_array(
+            (distances[near], (rows[near].astype(narrow), columns[near].astype(narrow))), shape
+        )
+        return _sorted_by_distance(graph) if sort else graph
+
+    def _rows(self) -> tuple[Matrix, float, float]:
+        """The prepared rows, the scale that has been applied to them, and their largest magnitude."""
+        if "rows" not in self._cache:
+            rows = self.metric.prepare(self.X)
+            peak = 1.0 if self.metric.measure in (None, *ANGULAR) else peak_of(rows)
+            scale = safe_scale(peak)
+            self._cache["rows"] = scaled(rows, scale), scale, peak * scale
+        return self._cache["rows"]
+
+    def _route(self, make: Any, *args: Any) -> Any:
+        if (make, tier()) not in self._cache:
+            self._cache[make, tier()] = make(*args)
+        return self._cache[make, tier()]
+
+    def _uses_tree(self) -> bool:
+        rows, measure = self._rows()[0], self.metric.measure
+        if not isinstance(rows, np.ndarray) or measure not in TREE_MEASURES or self.algorithm == "brute":
+            return False
+        return self.algorithm == "kd_tree" or tree_is_faster(len(rows), rows.shape[1], measure)
+
+    def _is_own(self, queries: Matrix | None) -> bool:
+        X = self.X
+        if queries is None or queries is X:
+            return True
+        dense = isinstance(X, np.ndarray) and isinstance(queries, np.ndarray)
+        return (
+            dense and X.shape == queries.shape and (X[0] == queries[0]).all() and np.array_equal(X, queries)
+        )
+
+    def _answer(self, queries: Matrix | None, question: Question) -> None:
+        metric, (rows, scale, peak), n_rows = self.metric, self._rows(), self.X.shape[0]
+        if metric.name == "precomputed":
+            return answer_from_blocks(given_blocks(self.X if queries is None else queries), n_rows, question)
+        if self._is_own(queries):
+            queries = rows
+        elif isinstance(rows, np.ndarray) == isinstance(queries, np.ndarray):
+            queries = scaled(metric.prepare(queries), scale)
+        else:  # The dense side becomes sparse, never the reverse.
+            index = self if sp.issparse(rows) else self._route(self._sparse_twin)
+            return index._answer(sp.csr_array(queries), question)
+        if metric.measure is None:
+            return answer_from_blocks(other_blocks(queries, rows, metric), n_rows, question)
+        if queries is not rows and metric.measure not in ANGULAR:
+            query_peak = peak_of(queries)
+            if query_peak > 1e150:
+                raise ValueError(
+                    "The queries are so much larger than the fitted data that distances overflow."
+                )
+            if query_peak > 1e12 * (peak or 1) and isinstance(rows, np.ndarray):  # Out of any screen's range.
+                exact = exact_keys(metric.measure, metric.p, queries, rows)
+                seconds = len(queries) * n_rows * pair_seconds(metric.measure, queries, rows)
+                blocks = KeyBlocks(lambda first, out: exact.block(first, 0, out), seconds)
+                return answer_from_blocks(blocks, n_rows, question)
+        if not isinstance(rows, np.ndarray):
+            blocks = self._route(SparseKeys, metric.measure, metric.p, rows).blocks_from(queries)
+            return answer_from_blocks(blocks, n_rows, question)
+        if self._uses_tree():
+            return self._route(TreeSearch, rows, metric.measure, metric.p).answer(queries, question)
+        return self._route(TileSearch, rows, metric.measure, metric.p, peak).answer(queries, question)
+
+    def _sparse_twin(self) -> "NeighborIndex":
+        return NeighborIndex(sp.csr_array(self.X), self.metric)
+
+    def _nearest_without_copies(self, queries: Matrix | None, k: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """Only the first k + 1 copies of a row can be anyone's neighbours, and later ones have the last's."""
+        n_queries = (self.X if queries is None else queries).shape[0]
+        if min(n_queries, self.X.shape[0]) < 2000 or self.metric.measure is None or self._uses_tree():
+            return None
+        stand_in = stand_ins(self._rows()[0], k + 1)
+        if stand_in is None or len(kept := np.unique(stand_in)) == len(stand_in):
+            return None
+        index = self.subset(kept)
+        if not self._is_own(queries):
+            distances, neighbors = index.nearest(queries, k)
+            return distances, kept[neighbors]
+        distances, neighbors = index.nearest(None if queries is None else index.X, k)
+        answers = np.searchsorted(kept, stand_in)
+        return distances[answers], kept[neighbors][answers]
+
+    def _stored(self, queries: Matrix | None) -> Matrix:
+        """The candidates of a precomputed graph, in float64."""
+        if queries is not None:
+            return queries.astype(np.float64)
+        X = self.X.tocoo()
+        others = X.row != X.col
+        return sp.csr_array((X.data[others], (X.row[others], X.col[others])), X.shape, dtype=np.float64)
+
+
+def _sorted_by_distance(graph: Matrix) -> Matrix:
+    distances, indices = graph.data.copy(), graph.indices.astype(np.int64)
+    sort_rows(graph.indptr.astype(np.int64), distances, indices)
+    return sp.csr_array((distances, indices.astype(graph.indices.dtype), graph.indptr), graph.shape)
+
+
+def _nearest_stored(graph: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.diff(graph.indptr)
+    if counts.min() < k:
+        raise ValueError(
+            f"{k} neighbors per sample are required, but row {counts.argmin()} of the precomputed graph "
+            f"has only {counts.min()}. Build the graph with more, or lower n_neighbors."
+        )
+    graph = _sorted_by_distance(graph)
+    first = graph.indptr[:-1, None] + np.arange(k)
+    return graph.data[first], graph.indices[first].astype(np.int64)

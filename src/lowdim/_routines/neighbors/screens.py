@@ -1,0 +1,115 @@
+"""Cheap arithmetic that rules out most pairs, each kind with a proven bound on its error.
+
+Below, eps is twice the unit roundoff, which leaves room for the second-order terms.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lowdim._routines.arrays import unit_scale
+from lowdim._routines.keys import inverse_norms, key_matrix, row_squares
+from lowdim._routines.metrics import ANGULAR
+from lowdim._routines.neighbors.selection import Bound
+from lowdim._routines.panels import Panels, central_point, pack, roundings
+
+_EPS64 = float(np.finfo(np.float64).eps)
+# An exact key costs as much as screening some 50 pairs, so a screen may let one in 200 through by mistake.
+_TOLERATED_SHARE = 1 / 200
+
+
+class Screen(NamedTuple):
+    """A tile `measure` on rows packed as (row − centre) × scale. With `angular`, rows are made unit first."""
+
+    measure: str
+    dtype: Any
+    scale: float
+    centre: np.ndarray | None = None
+    angular: bool = False
+    p: float = 2.0
+
+    def pack(self, X: np.ndarray) -> Panels:
+        scales = inverse_norms(row_squares(X)) if self.angular else None
+        quantise = self.measure == "quantised"
+        panels = pack(
+            X, self.dtype, row_scales=scales, centre=self.centre, scale=self.scale, quantise=quantise
+        )
+        if (
+            scales is not None
+        ):  # A zero row is at right angles to all: it gets a unit step on an axis of its own.
+            panels.squares[: len(X)][scales == 0] += self.scale**2
+        return panels
+
+    def bound(self, queries: Panels, d: int) -> Bound:
+        info = np.finfo(self.dtype)
+        eps, tiny = float(info.eps), float(info.tiny)
+        # The exact key, the squared norms and the unit rows are themselves float64 sums of d terms.
+        exact_error = (d + 8) * _EPS64
+        relative = (roundings(d) + 12) * eps + exact_error
+        if self.measure == "power":
+            # A term is good to 3 + 3 |log| roundings, and |log| is at most that of `tiny`; then comes the root.
+            relative = (relative - 6 * math.log(tiny) * eps) * max(1, 1 / self.p)
+            return Bound(
+                relative, min(2 * d * tiny ** min(self.p, 1), 1) ** (1 / self.p) + tiny, unit=self.scale
+            )
+        if self.measure in ("absolute", "maximum"):
+            return Bound(relative, 4 * d * tiny, unit=self.scale)
+        # Between unit rows the squared distance is twice the cosine distance.
+        unit = self.scale**2 * (2 if self.angular else 1)
+        absolute = 4 * d * tiny + (4 * exact_error * unit if self.angular else 0)
+        if self.measure == "squares":
+            return Bound(relative, absolute, unit=unit)
+        if self.measure == "quantised":
+            # Rounding moves each row by at most √d / 2. The integer sums are exact, and reach 2³² as float32.
+            return Bound(exact_error, absolute + 2 * eps * 2**32, residual=math.sqrt(d) * 1.001, unit=unit)
+        # The error is at most relative × (|a|² + |b|²), and |b|² ≤ 2 |a|² + 2 |a − b|².
+        return Bound(2 * relative, 3 * relative * queries.squares + absolute, unit=unit)
+
+
+def general_screen(X: np.ndarray, measure: str, p: float, peak: float, query_dtype: Any) -> Screen:
+    """The screen that needs no look at the queries."""
+    if measure in ANGULAR:
+        return Screen(
+            "expanded", np.float32, 1.0, central_point(X, inverse_norms(row_squares(X))), angular=True
+        )
+    if measure == "squares":
+        return Screen("expanded", np.float32, unit_scale(peak), central_point(X))
+    # Differences have a relative error only if packing rounds nothing.
+    dtype = np.promote_types(X.dtype, query_dtype) if p >= 0.25 else np.float64
+    return Screen(measure, dtype, unit_scale(peak), p=p)
+
+
+def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, radius: float) -> Screen:
+    """The cheapest screen that, on a sample, lets few pairs through by mistake."""
+    if general.measure != "expanded":
+        return general
+    rng = np.random.default_rng(0)
+    probes, others = (
+        Z[rng.choice(len(Z), min(len(Z), size), replace=False)] for Z, size in ((queries, 32), (X, 1024))
+    )
+    keys = key_matrix("cosine" if general.angular else "squares", 2, probes, others)
+    rank = min(1 + k * len(others) // len(X), len(others) - 1)
+    needed = np.partition(keys, rank, axis=1)[:, rank, None] if k else np.full((len(keys), 1), radius)
+    for screen in (_quantised(X, queries, general), general):
+        bound = screen.bound(screen.pack(probes), X.shape[1])
+        stretch, slack, reach = bound.widening(screen.dtype)
+        value = needed * bound.unit
+        limit = value * stretch + np.reshape(slack, (-1, 1))[: len(keys)] + (reach and reach * np.sqrt(value))
+        if np.mean((keys > needed) & (keys * bound.unit <= limit)) <= _TOLERATED_SHARE:
+            return screen
+    if general.angular:
+        return general._replace(dtype=np.float64)
+    return Screen("squares", np.promote_types(X.dtype, queries.dtype), general.scale)
+
+
+def _quantised(X: np.ndarray, queries: np.ndarray, general: Screen) -> Screen:
+    """Scaled so that no rounded row's norm reaches 2¹⁵: then no product overflows 32 bits."""
+    centre: Any = general.centre
+    if general.angular:
+        farthest = 1 + float(np.linalg.norm(centre))
+    else:
+        sides = [X] if queries is X else [X, queries]
+        farthest = math.sqrt(max(key_matrix("squares", 2, centre[None], Z).max() for Z in sides))
+    room = max(2**15 - 2 - math.sqrt(X.shape[1]), 1)
+    return general._replace(measure="quantised", scale=room / max(farthest, 1e-120))

@@ -1,0 +1,94 @@
+"""Neighbours of dense rows by comparing every pair, a tile at a time."""
+
+import math
+import threading
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lowdim._routines.keys import exact_keys
+from lowdim._routines.neighbors.screens import Screen, best_screen, general_screen
+from lowdim._routines.neighbors.selection import Question, Selection
+from lowdim._routines.panels import Panels, tile_seconds
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.pool import map_ranges, map_tasks
+
+# A shorter search would not repay the choice of a screen, or the second visit to each shortlist.
+_LONG_SEARCH_SECONDS = 0.01
+_OFFER_SECONDS = 1e-8
+
+
+class TileSearch:
+    """Keeps the packed rows between calls, so that a single query costs one pass over them."""
+
+    def __init__(self, X: np.ndarray, measure: str, p: float, peak: float) -> None:
+        self.X, self.measure, self.p, self.peak = X, measure, p, peak
+        self._packed: dict[Any, tuple[Screen, Panels]] = {}
+
+    def answer(self, queries: np.ndarray, question: Question) -> None:
+        X, (m, d), n = self.X, self.X.shape, len(queries)
+        long = n >= 256 and tile_seconds(self.measure, n * m, d, np.float32) > _LONG_SEARCH_SECONDS
+        screen, rows = self._screen_for(queries, question, long)
+        packed = rows if queries is X else screen.pack(queries)
+        exact = exact_keys(self.measure, self.p, queries, X)
+        state = question.selection(exact, screen.bound(packed, d), screen.dtype, len(packed.squares))
+        native = loops("nearest", screen.dtype)
+        screen_tiles = partial(native.screen_tiles, screen.measure, screen.p, packed, rows)
+        width = loops("panels", screen.dtype).tile_columns
+        seconds = tile_seconds(screen.measure, n * m, d, screen.dtype)
+        if long and queries is X and question.k:
+            _answer_symmetric(native, screen_tiles, state, n, seconds / 2, width, d)
+            return
+
+        def work(start: int, stop: int) -> None:
+            def search(state: Selection) -> int:
+                native.begin_queries(state, start, stop)
+                found = screen_tiles(state, start, stop, 0, m, False)
+                native.conclude_queries(state, start, stop)
+                return found
+
+            question.ask(search, state)
+
+        seconds += n * question.k * math.log(2 * m) * _OFFER_SECONDS
+        map_ranges(work, n, seconds, multiple=width, label="neighbours")
+
+    def _screen_for(self, queries: np.ndarray, question: Question, long: bool) -> tuple[Screen, Panels]:
+        cached = self._packed.get(queries.dtype)
+        general = (
+            cached[0] if cached else general_screen(self.X, self.measure, self.p, self.peak, queries.dtype)
+        )
+        screen = best_screen(self.X, queries, general, question.k, question.radius) if long else general
+        if screen is not general:
+            return screen, screen.pack(self.X)
+        if not cached:
+            cached = self._packed[queries.dtype] = general, general.pack(self.X)
+        return cached
+
+
+def _answer_symmetric(
+    native: Any, screen_tiles: Any, state: Selection, n: int, seconds: float, width: int, d: int
+) -> None:
+    """Each pair of blocks is one task, which serves the queries of both and so locks both.
+
+    The threads share one set of shortlists. Tasks come in the order of a round-robin tournament, in which a
+    block plays once a round, so a thread seldom waits. The answer is exact, and so the same in any order.
+    """
+    n_blocks = max(8, math.sqrt(2 * seconds / 2e-3))
+    size = width * math.ceil(n / n_blocks / width)
+    blocks = [(start, min(start + size, n)) for start in range(0, n, size)]
+    locks = [threading.Lock() for _ in blocks]
+    count = len(blocks)
+    # Round r pairs the blocks whose numbers add up to r, modulo their count.
+    a, b = np.triu_indices(count)
+    order = np.argsort((a + b) % count, kind="stable")
+    games = np.column_stack([a, b])[order]
+
+    def play(game: np.ndarray) -> None:
+        low, high = game
+        with locks[low], locks[high] if high != low else threading.Lock():
+            screen_tiles(state, *blocks[low], *blocks[high], True)
+
+    map_ranges(partial(native.begin_queries, state), n, state.shortlists.nbytes * 1e-10)
+    map_tasks(play, games, label="neighbours")
+    map_ranges(partial(native.conclude_queries, state), n, n * state.k * (d + 50) * 3e-10)

@@ -1,0 +1,70 @@
+"""Neighbours of dense rows in few dimensions, through a k-d tree (see kdtree.pyx)."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from lowdim._routines.keys import exact_keys
+from lowdim._routines.neighbors.selection import Bound, Question
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.memory import aligned_empty
+from lowdim._runtime.pool import map_ranges, map_tasks
+
+TREE_MEASURES = ("squares", "absolute", "maximum", "power")
+_POINTS_PER_TASK = 2**15
+
+
+def tree_is_faster(n: int, d: int, measure: str) -> bool:
+    """On data that fills its dimensions, a tree needs about 2^d times more rows for each that it adds."""
+    return measure in TREE_MEASURES and d <= 20 and n >= 40 * 2.1**d
+
+
+class Tree:
+    def __init__(self, X: np.ndarray) -> None:
+        native, (n, d) = loops("kdtree"), X.shape
+        n_slots = n // native.smallest_side + 1
+        self.points = np.zeros((d, n + native.lanes))
+        self.points[:, :n] = X.T
+        self.ids = np.arange(n, dtype=np.int64)
+        self.children = np.empty((n_slots, 2), np.int64)
+        self.boxes = aligned_empty((n_slots, 2, 2, native.lanes * math.ceil(d / native.lanes)), np.float64)
+
+        def grow(node: tuple[int, int, int, int]) -> list[tuple[int, int, int, int]]:
+            start, stop, _, depth = node
+            whole = stop - start <= _POINTS_PER_TASK
+            split = native.grow(self, *node, whole)
+            if whole or split < 0:
+                return []
+            link = split // native.smallest_side * 2
+            return [(start, split, link, depth + 1), (split, stop, link + 1, depth + 1)]
+
+        level = [(0, n, 0, 0)]
+        while level:
+            level = [child for children in map_tasks(grow, level) for child in children]
+
+
+class TreeSearch:
+    def __init__(self, X: np.ndarray, measure: str, p: float) -> None:
+        self.X, self.measure, self.p = X, measure, p
+        self._tree = Tree(X)
+
+    def answer(self, queries: np.ndarray, question: Question) -> None:
+        (m, d), n = self.X.shape, len(queries)
+        # Queries that follow each other in space find their nodes cached and their branches predicted.
+        ordered = self._tree if queries is self.X else Tree(queries) if min(n, m) > 4096 else None
+        # No p-norm is below the next of these three.
+        screen = self.measure
+        if screen == "power":
+            screen = "absolute" if self.p < 1 else "maximum"
+        bound = Bound((d + 8) * 2.0**-51, 1e-300, one_sided=self.measure == "power")
+        exact, search = exact_keys(self.measure, self.p, queries, self.X), loops("kdtree").search
+
+        def work(start: int, stop: int) -> None:
+            ids = ordered.ids[start:stop] if ordered else np.arange(start, stop, dtype=np.int64)
+            rows = ordered.points[:, start:stop].T if ordered else queries[start:stop]
+            task = partial(search, screen, self._tree, np.ascontiguousarray(rows, np.float64), ids)
+            question.ask(task, question.selection(exact, bound, np.float64))
+
+        visited = min(m, (question.k + 16) * 2.0 ** min(d, 40))
+        map_ranges(work, n, n * (4e-8 * (question.k + 4) + visited * d * 2e-10), label="neighbours")

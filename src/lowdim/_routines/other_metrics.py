@@ -1,0 +1,69 @@
+"""Metrics with no hot loop: SciPy's, callables, and Euclidean distance with missing values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+
+from lowdim._routines.arrays import Matrix
+
+_BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_SCIPY_NAMES = {"manhattan": "cityblock", "matching": "hamming"}
+
+
+def complete_parameters(name: str, params: dict[str, Any], X: Matrix | None) -> dict[str, Any]:
+    """Fix what SciPy would otherwise estimate afresh from each block of rows."""
+    needed = {"seuclidean": "V", "mahalanobis": "VI"}.get(name)
+    if needed and needed not in params and not sp.issparse(X):
+        if X is None or len(X) < 2:
+            raise ValueError(f"The {needed!r} parameter is required for the {name} metric with this input.")
+        if name == "seuclidean":  # A constant column adds nothing, whatever its variance is taken to be.
+            variances = np.var(X, axis=0, ddof=1, dtype=np.float64)
+            return params | {"V": np.where(variances > 0, variances, 1)}
+        covariance = np.atleast_2d(np.cov(X, rowvar=False))
+        spread = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
+        units = np.outer(spread, spread)
+        return params | {"VI": np.linalg.pinv(covariance / units, rtol=1e-12, hermitian=True) / units}
+    if name != "nan_euclidean" and not params and not needed:
+        try:
+            cdist(np.eye(2), np.eye(2), _SCIPY_NAMES.get(name, name))
+        except ValueError:
+            raise ValueError(f"Unknown metric {name!r}: it is neither lowdim's nor SciPy's.") from None
+    return params
+
+
+def other_distances(
+    X: Matrix, Y: Matrix, metric: str | Callable[..., float], params: dict[str, Any]
+) -> np.ndarray:
+    """The float64 matrix between the rows of X and Y."""
+    if callable(metric):
+        if sp.issparse(X):
+            rows = [Y[[j]] for j in range(Y.shape[0])]
+            return np.array([[metric(X[[i]], y, **params) for y in rows] for i in range(X.shape[0])], float)
+        return cdist(X, Y, metric, **params)
+    if metric == "nan_euclidean":
+        return _nan_euclidean(X, Y, **params)
+    if metric in _BOOLEAN:
+        X, Y = X != 0, Y != 0
+    distances = cdist(X, Y, _SCIPY_NAMES.get(metric, metric), **params)
+    for i, j in zip(*np.nonzero(np.isnan(distances)), strict=True):
+        if np.array_equal(X[i], Y[j]):  # Some of SciPy's ratios are 0 / 0 for two zero rows.
+            distances[i, j] = 0
+    return distances
+
+
+def _nan_euclidean(
+    X: np.ndarray, Y: np.ndarray, squared: bool = False, missing_values: float = np.nan, copy: bool = True
+) -> np.ndarray:
+    """The mean square over the columns that both rows have, times all columns; NaN if they share none."""
+    X, Y = (np.where(missing_values == Z, np.nan, Z.astype(np.float64)) for Z in (X, Y))
+    sums = np.empty((len(X), len(Y)))
+    for i, x in enumerate(X):
+        differences = Y - x
+        differences *= differences
+        sums[i] = np.fmax(differences, 0, out=differences).sum(axis=1)  # fmax turns NaN into 0.
+    shared = (~np.isnan(X)).astype(float) @ ~np.isnan(Y.T)
+    squares = sums * X.shape[1] / np.where(shared > 0, shared, np.nan)
+    return squares if squared else np.sqrt(squares)
