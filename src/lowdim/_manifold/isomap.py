@@ -10,8 +10,9 @@ from lowdim._base.estimator import Transformer, fitted, fitting
 from lowdim._base.neighbors import ALGORITHM, METRIC_RULES, RADIUS, MetricEstimator
 from lowdim._base.parameters import NONE, integer, number, one_of
 from lowdim._routines.arrays import Matrix
+from lowdim._routines.components import connect
 from lowdim._routines.geodesics import geodesics, require_geodesic_memory
-from lowdim._routines.graphs import connect, neighbor_graph, radius_graph
+from lowdim._routines.graphs import neighbor_graph, radius_graph
 from lowdim._routines.scaling import (
     classical_scaling,
     place_through_graph,
