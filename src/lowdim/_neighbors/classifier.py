@@ -1,6 +1,5 @@
 """Classification by the votes of the nearest neighbours."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -105,7 +104,7 @@ class KNeighborsClassifier(ClassifierMixin, NeighborsBase):
         shares = [_tally(codes, weights, len(classes)).astype(dtype) for classes, codes, weights in ballots]
         return shares if self.outputs_2d_ else shares[0]
 
-    def _ballots(self, X: ArrayLike | None) -> tuple[np.dtype, Iterator[tuple[np.ndarray, ...]]]:
+    def _ballots(self, X: ArrayLike | None) -> tuple[np.dtype, Iterator[tuple[Any, ...]]]:
         """For each output: its classes, and the neighbours' class numbers and weights."""
         queries, dtype = self._queries(X)
         distances, neighbors = self._nearest(queries, None)

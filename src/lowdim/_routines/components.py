@@ -31,7 +31,7 @@ def connect(graph: Matrix, index: NeighborIndex) -> tuple[Matrix, np.ndarray]:
     )
     if tree.nnz < count - 1:
         raise ValueError(
-            f"The precomputed graph falls into {count - tree.nnz} connected components, and holds no distance "
+            f"The precomputed graph falls into {count - tree.nnz} connected components, with no distance "
             "between them. Build it with more neighbors, or pass the data or a dense distance matrix."
         )
     warnings.warn(

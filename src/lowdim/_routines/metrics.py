@@ -94,7 +94,7 @@ def resolve_metric(metric: Any, params: dict[str, Any], X: Matrix | None) -> Met
         p, weights = params.pop("p", 2), params.pop("w", None)
         if params:
             raise TypeError(f"The minkowski metric takes only p and w; got {', '.join(params)}.")
-        if not isinstance(p, Real) or not p > 0:
+        if not isinstance(p, Real) or not float(p) > 0:
             raise ValueError(f"p must be a positive number; got {p!r}.")
         if weights is not None:
             weights = np.asarray(weights, np.float64)

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 TIERS = ("base", "avx2", "avx512")
 
@@ -26,7 +25,7 @@ def tier() -> str:
 
 
 @cache
-def loops(name: str, dtype: DTypeLike = np.float64) -> Any:
+def loops(name: str, dtype: Any = np.float64) -> Any:
     """The module compiled from `name`.pyx for this element type, on the widest usable tier that it lists."""
     stem = f"lowdim._ext.{name}_{np.dtype(dtype).name}"
     for candidate in TIERS[TIERS.index(tier()) : 0 : -1]:

@@ -1,4 +1,4 @@
-"""Find surplus copies of rows. No screen can tell copies apart, so a search would settle every pair of them."""
+"""Find surplus copies of rows. No screen tells copies apart, so a search would settle all their pairs."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from lowdim._routines.keys import key_matrix
 
 
 def stand_ins(X: Matrix, keep: int) -> np.ndarray | None:
-    """For each row itself, or past the first `keep` copies of it the last of those. None if no row has more."""
+    """Each row's index, or past its first `keep` copies the last of those. None if no row has more."""
     n, d = X.shape
     direction = np.random.default_rng(0).uniform(1, 2, d)
     # Both products add up each row in one order, so equal rows get equal marks.

@@ -54,7 +54,7 @@ class NeighborIndex:
         return self.metric.distances(question.keys, self._rows()[1]), question.neighbors
 
     def within(self, queries: Matrix | None, radius: float, sort: bool = False) -> Matrix:
-        """A float64 CSR graph of the distances up to `radius`. Rows go by index, or with `sort` by distance."""
+        """A float64 CSR graph of the distances up to `radius`, by index or with `sort` by distance."""
         given = self.X if queries is None else queries
         if self.metric.name == "precomputed" and sp.issparse(given):
             stored = self._stored(queries).tocoo()
@@ -111,7 +111,8 @@ class NeighborIndex:
             queries = scaled(metric.prepare(queries), scale)
         else:  # The dense side becomes sparse, never the reverse.
             index = self if sp.issparse(rows) else self._route(self._sparse_twin)
-            return index._answer(sp.csr_array(queries), question)
+            index._answer(sp.csr_array(queries), question)
+            return None
         if metric.measure is None:
             return answer_from_blocks(other_blocks(queries, rows, metric), n_rows, question)
         if queries is not rows and metric.measure not in ANGULAR:

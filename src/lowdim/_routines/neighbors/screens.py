@@ -48,7 +48,7 @@ class Screen(NamedTuple):
         exact_error = (d + 8) * _EPS64
         relative = (roundings(d) + 12) * eps + exact_error
         if self.measure == "power":
-            # A term is good to 3 + 3 |log| roundings, and |log| is at most that of `tiny`; then comes the root.
+            # A term is good to 3 + 3 |log| roundings, with |log| at most that of `tiny`; then the root.
             relative = (relative - 6 * math.log(tiny) * eps) * max(1, 1 / self.p)
             return Bound(
                 relative, min(2 * d * tiny ** min(self.p, 1), 1) ** (1 / self.p) + tiny, unit=self.scale

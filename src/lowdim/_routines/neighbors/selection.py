@@ -18,8 +18,8 @@ _NO_QUERIES = np.empty(0, np.int64)
 class Bound(NamedTuple):
     """How far a screen value s can be from the exact key.
 
-    With t = `unit` × key: |s − t| ≤ `relative` × t + `absolute`, where `absolute` may differ by query; on top of
-    that, √s and √t may differ by `residual`. With `one_sided`, s may be any amount lower.
+    With t = `unit` × key: |s − t| ≤ `relative` × t + `absolute`, where `absolute` may differ by query.
+    On top of that, √s and √t may differ by `residual`. With `one_sided`, s may be any amount lower.
     """
 
     relative: float = 0.0
@@ -29,7 +29,7 @@ class Bound(NamedTuple):
     one_sided: bool = False
 
     def widening(self, dtype: DTypeLike) -> tuple[float, Any, float]:
-        """(stretch, slack, reach): no pair as near as one of value s has more than s·stretch + slack + reach·√s."""
+        """No pair as near as one of value s has a value above s × stretch + slack + reach × √s."""
         if not (self.relative or self.residual or np.any(self.absolute)):
             return 1.0, 0.0, 0.0
         stretch = (1 + self.relative) / (1 - self.relative) * (1 + 4 * float(np.finfo(dtype).eps))

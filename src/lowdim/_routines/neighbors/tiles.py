@@ -82,9 +82,9 @@ def _answer_symmetric(
     # Round r pairs the blocks whose numbers add up to r, modulo their count.
     a, b = np.triu_indices(count)
     order = np.argsort((a + b) % count, kind="stable")
-    games = np.column_stack([a, b])[order]
+    games = list(zip(a[order].tolist(), b[order].tolist(), strict=True))
 
-    def play(game: np.ndarray) -> None:
+    def play(game: tuple[int, int]) -> None:
         low, high = game
         with locks[low], locks[high] if high != low else threading.Lock():
             screen_tiles(state, *blocks[low], *blocks[high], True)
