@@ -85,32 +85,32 @@ cdef inline void pull(const Graph* graph, Py_ssize_t v, real* labels, unsigned c
 
 
 cdef Py_ssize_t converge(
-    const Graph* graph, const int* order, Py_ssize_t count, real* labels, unsigned char* stale, Py_ssize_t budget
+    const Graph* graph, const int[:, ::1] orders, Py_ssize_t count, real* labels, unsigned char* stale,
+    Py_ssize_t budget,
 ) noexcept nogil:
-    """Sweep out and back over `order` until none of it is stale. Returns what is left of the budget of visits."""
-    cdef Py_ssize_t visits = 1, i, v
-    cdef bint outward = True
+    """Sweep out and back over the first `count` of each order in turn until none is stale. Returns the budget left."""
+    cdef Py_ssize_t visits = 1, sweep = 0, i, v
+    cdef const int* order
     while visits and budget > 0:
-        visits = 0
+        visits, order = 0, &orders[sweep // 2 % orders.shape[0], 0]
         for i in range(count):
-            v = order[i if outward else count - 1 - i]
+            v = order[count - 1 - i if sweep % 2 else i]
             if stale[v]:
                 pull(graph, v, labels, stale)
                 visits += 1
         budget -= visits + count // 32
-        outward = not outward
+        sweep += 1
     return budget
 
 
 def relax(
     const int64_t[::1] indptr, const int[::1] indices, const real[::1] lengths, const int64_t[::1] sources,
-    const int[::1] order, Py_ssize_t n_near, Py_ssize_t budget, real[:, ::1] labels, unsigned char[::1] stale,
+    const int[:, ::1] orders, Py_ssize_t n_near, Py_ssize_t budget, real[:, ::1] labels, unsigned char[::1] stale,
 ):
     """labels[v, s] = distance from sources[s] to v, with one source in each lane.
 
-    `order` runs outward from a point near the sources. Once its first `n_near` vertices have converged, shortest
-    paths run outward too, and one sweep does nearly all the rest. Any order gives Dijkstra's bits. Returns False
-    if `budget` visits were not enough.
+    A sweep finishes every path that follows its order; any orders of the reachable vertices give Dijkstra's bits.
+    The first `n_near` vertices converge before the rest. Returns False if `budget` visits were not enough.
     """
     cdef Graph graph = Graph(&indptr[0], &indices[0], &lengths[0])
     cdef Py_ssize_t n = labels.shape[0], i
@@ -121,9 +121,9 @@ def relax(
         for i in range(sources.shape[0]):
             labels[sources[i], i] = 0
             mark_neighbors(&graph, sources[i], &stale[0])
-        budget = converge(&graph, &order[0], min(n_near, order.shape[0]), &labels[0, 0], &stale[0], budget)
-        budget = converge(&graph, &order[0], order.shape[0], &labels[0, 0], &stale[0], budget)
-    return budget
+        budget = converge(&graph, orders, min(n_near, orders.shape[1]), &labels[0, 0], &stale[0], budget)
+        budget = converge(&graph, orders, orders.shape[1], &labels[0, 0], &stale[0], budget)
+    return budget > 0
 
 
 def write_rows(const real[:, ::1] labels, const int[::1] position, const int64_t[::1] rows, real[:, ::1] out):

@@ -71,6 +71,22 @@ def require_non_negative(X: Matrix, what: str) -> None:
         raise ValueError(f"Negative values in data passed to {what}: the lowest is {lowest:g}.")
 
 
+def require_symmetric(D: np.ndarray, what: str) -> None:
+    """For a square dense matrix, up to the rounding of float32. NaN must face NaN."""
+    size, n = 256, len(D)
+    blocks = [(slice(i, i + size), slice(j, j + size)) for i in range(0, n, size) for j in range(i, n, size)]
+    for rows, columns in blocks:
+        upper, lower = D[rows, columns], D[columns, rows].T
+        if np.array_equal(upper, lower):
+            continue
+        tolerance = 1e-5 * np.fmax.reduce(np.abs(upper), axis=None, initial=0)
+        if not (close := np.isclose(upper, lower, rtol=0, atol=tolerance, equal_nan=True)).all():
+            i, j = np.argwhere(~close)[0] + [rows.start, columns.start]
+            raise ValueError(
+                f"{what} must be symmetric, but [{i}, {j}] is {D[i, j]:g} and [{j}, {i}] is {D[j, i]:g}."
+            )
+
+
 def sparse_output_class() -> type:
     """The CSR class that scikit-learn's `sparse_interface` setting asks for."""
     return sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix

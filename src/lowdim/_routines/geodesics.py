@@ -1,13 +1,13 @@
 """Shortest paths from many sources at once, one source in each vector lane (see geodesic.pyx)."""
 
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.graphs import undirected
+from lowdim._routines.graphs import renumbered, undirected
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
 from lowdim._runtime.pool import map_ranges, map_tasks, per_thread
@@ -29,39 +29,48 @@ def geodesics(graph: Matrix, sources: np.ndarray | None, dtype: DTypeLike) -> np
     starts = np.arange(n) if sources is None else sources
     require_geodesic_memory(len(starts), n, dtype, "Pass fewer sources.")
     out = aligned_empty((len(starts), n), dtype)
-    graph = undirected(graph)
-    if len(starts) <= 4 * _PIVOTS:
-        paths = _Paths(graph, np.float64)
-        map_ranges(
-            lambda start, stop: [paths.write_one(starts[row], out[row]) for row in range(start, stop)],
-            len(starts),
-            len(starts) * paths.dijkstra_seconds,
-            scratch_bytes=paths.scratch_bytes,
-        )
+    # Neighbours become near in memory, which makes a search of a million twice as fast.
+    graph, position = renumbered(graph)
+    graph, starts = undirected(graph), position[starts].astype(np.int64)
+    paths = _Paths(graph, np.float64, position)
+    if len(starts) <= 3 * _PIVOTS:
+
+        def work(start: int, stop: int) -> None:
+            paths.write_singly(starts[start:stop], range(start, stop), out)
+
+        seconds = len(starts) * (n * 6e-8 + graph.nnz * 2e-9)
+        map_ranges(work, len(starts), seconds, scratch_bytes=paths.scratch_bytes)
     else:
-        _fill_in_lanes(graph, starts, out)
+        coordinates, orders = paths.from_pivots()
+        if out.dtype == np.float32 and graph.nnz:
+            step = float(np.median(graph.data))
+            if coordinates.max() < _MOST_FLOAT32_STEPS * step and 1e-30 < step < 1e30:
+                paths = _Paths(graph, np.float32, position)
+        rows = _spatial_order(coordinates[:, starts])
+        _fill_in_lanes(paths, starts[rows], rows, orders, out)
     if sources is None:
         symmetrise = partial(loops("geodesic", dtype).symmetrise, out)
         map_ranges(symmetrise, n, out.nbytes * 1e-10, multiple=64)
     return out
 
 
-def _fill_in_lanes(graph: Matrix, sources: np.ndarray, out: np.ndarray) -> None:
-    coordinates = _Paths(graph, np.float64).pivot_distances()
-    steps = coordinates.max() / max(np.median(graph.data) if graph.nnz else 1, np.finfo(float).tiny * 1e150)
-    dtype = out.dtype if steps <= _MOST_FLOAT32_STEPS and coordinates.max() < 1e37 else np.dtype(np.float64)
-    # Vertices that are near in the graph become near in memory, and so do the sources of a batch.
-    vertices = _spatial_order(coordinates)
-    position = np.argsort(vertices).astype(np.intc)
-    paths = _Paths(graph[vertices], dtype, position)
-    rows = np.argsort(position[sources], kind="stable")
+def _fill_in_lanes(
+    paths: "_Paths", sources: np.ndarray, rows: np.ndarray, pivot_orders: np.ndarray, out: np.ndarray
+) -> None:
+    # Paths from nearby sources soon run outward from the middle one, so one order serves them. A path from
+    # any source runs mostly away from or towards one of the pivots, so their orders serve scattered ones.
+    scattered = 8 * len(sources) < paths.n
+    size = paths.width if scattered else _SOURCES_PER_GROUP
 
     def work(first: int) -> None:
-        group = rows[first : first + _SOURCES_PER_GROUP]
-        paths.write_group(position[sources[group]].astype(np.int64), group, out)
+        group = slice(first, first + size)
+        if scattered:
+            paths.write_in_lanes(sources[group], pivot_orders, 0, rows[group], out)
+        else:
+            outward = paths.dijkstra(np.roll(sources[group], len(sources[group]) // 2))[1]
+            paths.write_in_lanes(sources[group], outward[None], 8 * size, rows[group], out)
 
-    groups = range(0, len(rows), _SOURCES_PER_GROUP)
-    map_tasks(work, groups, scratch_bytes=paths.scratch_bytes, label="geodesics")
+    map_tasks(work, range(0, len(rows), size), scratch_bytes=paths.scratch_bytes, label="geodesics")
 
 
 def _spatial_order(coordinates: np.ndarray) -> np.ndarray:
@@ -79,23 +88,25 @@ def _spatial_order(coordinates: np.ndarray) -> np.ndarray:
 
 
 class _Paths:
-    """A symmetric graph, with each thread's scratch. Its rows are in the order that `position` gives."""
+    """A symmetric graph, with each thread's scratch. The caller's vertex v is its `position[v]`."""
 
-    def __init__(self, graph: Matrix, dtype: DTypeLike, position: np.ndarray | None = None) -> None:
+    def __init__(self, graph: Matrix, dtype: DTypeLike, position: np.ndarray) -> None:
         self.n, n_edges = graph.shape[0], graph.nnz
         self.native, self.dtype = loops("geodesic", dtype), dtype
-        self.position: Any = slice(None) if position is None else position
-        indices = graph.indices.astype(np.intc) if position is None else position[graph.indices]
-        self.arrays = graph.indptr.astype(np.int64), indices, graph.data.astype(dtype)
+        self.position = position
+        self.arrays = (
+            graph.indptr.astype(np.int64),
+            graph.indices.astype(np.intc, copy=False),
+            graph.data.astype(dtype, copy=False),
+        )
         self.width = self.native.sources_per_batch
         self.scratch_bytes = 16 * n_edges + self.n * (13 + self.width * np.dtype(dtype).itemsize)
-        self.dijkstra_seconds = self.n * 6e-8 + n_edges * 2e-9
         self._heap = per_thread(lambda: (np.empty(n_edges + 1), np.empty(n_edges + 1, np.int64)))
         self._lanes = per_thread(
             lambda: (aligned_empty((self.n, self.width), dtype), np.empty(self.n, np.uint8))
         )
 
-    def dijkstra(self, sources: Any) -> tuple[np.ndarray, np.ndarray]:
+    def dijkstra(self, sources: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Distances from the first source in each component, and the reached vertices in order."""
         distances, order = np.empty(self.n, self.dtype), np.empty(self.n, np.intc)
         reached = self.native.dijkstra(
@@ -103,39 +114,32 @@ class _Paths:
         )
         return distances, order[:reached]
 
-    def pivot_distances(self) -> np.ndarray:
-        """Distances from a few far-apart vertices of each component: rough coordinates, (pivots, n)."""
-        rows, nearest = [], self.dijkstra(np.arange(self.n))[0]
-        for _ in range(_PIVOTS):
-            rows.append(self.dijkstra(np.argsort(-nearest))[0])
-            nearest = np.minimum(nearest, rows[-1]) if len(rows) > 1 else rows[-1]
-        return np.minimum(rows, np.finfo(float).max)
+    def from_pivots(self) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and orders of visit, each (pivots, n), from far-apart vertices of each component."""
+        distances, orders = np.empty((_PIVOTS, self.n)), np.empty((_PIVOTS, self.n), np.intc)
+        nearest = self.dijkstra(np.arange(self.n))[0]
+        for pivot in range(_PIVOTS):
+            distances[pivot], orders[pivot] = self.dijkstra(np.argsort(-nearest))
+            nearest = np.minimum(nearest, distances[pivot]) if pivot else distances[0]
+        return distances, orders
 
-    def write_one(self, source: int, out: np.ndarray) -> None:
-        with np.errstate(over="ignore"):
-            out[:] = self.dijkstra([source])[0][self.position]
+    def write_singly(self, sources: np.ndarray, rows: Iterable[int], out: np.ndarray) -> None:
+        for source, row in zip(sources, rows, strict=True):
+            with np.errstate(over="ignore"):
+                out[row] = self.dijkstra([source])[0][self.position]
 
-    def write_group(self, sources: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-        """Sources near each other share one order of visits."""
-        order = self.dijkstra(np.roll(sources, len(sources) // 2))[1]
+    def write_in_lanes(
+        self, sources: np.ndarray, orders: np.ndarray, n_near: int, rows: np.ndarray, out: np.ndarray
+    ) -> None:
         labels, stale = self._lanes()
-        in_lanes = True
+        # Beyond this many visits, Dijkstra's algorithm would have been faster.
+        budget = 2 * self.width * orders.shape[1]
         for first in range(0, len(sources), self.width):
-            batch, batch_rows = sources[first : first + self.width], rows[first : first + self.width]
-            # Scattered sources agree on no order. A visit costs about a third of one in Dijkstra's algorithm.
-            budget = 2 * len(batch) * len(order)
-            n_near = 8 * _SOURCES_PER_GROUP
-            left = in_lanes and self.native.relax(*self.arrays, batch, order, n_near, budget, labels, stale)
-            VISITS.append((budget - left) / len(order))
-            in_lanes = left > 0
-            if not in_lanes:
-                for source, row in zip(batch, batch_rows, strict=True):
-                    self.write_one(source, out[row])
+            batch = slice(first, first + self.width)
+            if not self.native.relax(*self.arrays, sources[batch], orders, n_near, budget, labels, stale):
+                self.write_singly(sources[batch], rows[batch], out)
             elif out.dtype == labels.dtype:
-                self.native.write_rows(labels, self.position, batch_rows, out)
+                self.native.write_rows(labels, self.position, rows[batch], out)
             else:
                 with np.errstate(over="ignore"):
-                    out[batch_rows] = labels[self.position, : len(batch)].T
-
-
-VISITS = []
+                    out[rows[batch]] = labels[self.position, : len(rows[batch])].T

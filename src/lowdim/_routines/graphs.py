@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from lowdim._routines.arrays import Matrix, index_type
 from lowdim._routines.neighbors.index import NeighborIndex
@@ -45,12 +46,21 @@ def with_edges(graph: Matrix, rows: np.ndarray, columns: np.ndarray, lengths: np
     return sp.csr_array((np.r_[old.data, lengths], ends), shape=graph.shape)
 
 
+def renumbered(graph: Matrix) -> tuple[Matrix, np.ndarray]:
+    """The graph with its vertices in a breadth-first order, and the new number of each vertex."""
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    position = np.empty(len(order), np.intc)
+    position[order] = np.arange(len(order))
+    rows = graph[order]
+    return sp.csr_array((rows.data, position[rows.indices], rows.indptr), shape=graph.shape), position
+
+
 def undirected(graph: Matrix) -> Matrix:
     """Each edge in both directions, at the lower length where both were given."""
-    # Edges are numbered from 1 so that none is dropped as a zero; a sum keeps both directions' numbers.
-    numbers = np.arange(1, graph.nnz + 1)
-    forward = sp.csr_array((numbers.astype(complex), graph.indices, graph.indptr), shape=graph.shape)
-    both = forward + 1j * forward.T
-    lengths = np.concatenate([[np.inf], graph.data], dtype=graph.dtype)
-    shorter = np.minimum(lengths[both.data.real.astype(np.intp)], lengths[both.data.imag.astype(np.intp)])
-    return sp.csr_array((shorter, both.indices, both.indptr), shape=graph.shape)
+    # The bits of non-negative floats sort as integers. Turned round, the shorter is the larger and none is 0.
+    top = np.iinfo(np.int64).max
+    codes = top - np.abs(graph.data, dtype=np.float64).view(np.int64)
+    forward = sp.csr_array((codes, graph.indices, graph.indptr), shape=graph.shape)
+    both = forward.maximum(forward.T)
+    lengths = (top - both.data).view(np.float64).astype(graph.dtype, copy=False)
+    return sp.csr_array((lengths, both.indices, both.indptr), shape=graph.shape)
