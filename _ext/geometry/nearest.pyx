@@ -11,13 +11,24 @@ cdef enum:
     CACHED_BYTES = 1 << 18  # of query panels, which stay in the second-level cache while the others pass
 
 
+cdef struct Sides:
+    Panels a, b
+    real p
+    const int64_t* queries  # the query in each row of a; NULL if row i is query i
+    const int64_t* ids  # likewise for the rows of b
+
+
+cdef inline Py_ssize_t named(const int64_t* names, Py_ssize_t row) noexcept nogil:
+    return names[row] if names else row
+
+
 cdef void offer_hits(
-    Selection* s, const real* values, const unsigned* hits, unsigned long long active, Py_ssize_t i, Py_ssize_t j,
-    Py_ssize_t n_rows, Py_ssize_t n_columns,
+    Selection* s, const Sides* sides, const real* values, const unsigned* hits, unsigned long long active,
+    Py_ssize_t i, Py_ssize_t j, Py_ssize_t n_rows, Py_ssize_t n_columns,
 ) noexcept nogil:
     """Bit t of `active` says that hits[t] has lanes set: for the rows, then from TILE_SIZE for the columns."""
     cdef unsigned t, vector, lanes, c
-    cdef Py_ssize_t row, column, query
+    cdef Py_ssize_t row, column, query, other
     while active:
         t = lowest_bit(active)
         active &= active - 1
@@ -27,28 +38,32 @@ cdef void offer_hits(
             c = lowest_bit(lanes)
             lanes &= lanes - 1
             column = j + vector % TILE_VECS * LANES + c
-            query = column if t >= TILE_SIZE else row
             if row < n_rows and column < n_columns:
-                offer(s, query, query, row + column - query, values[vector * LANES + c])
+                query, other = named(sides.queries, row), named(sides.ids, column)
+                if t >= TILE_SIZE:
+                    query, other = other, query
+                offer(s, query, query, other, values[vector * LANES + c])
 
 
 cdef inline void screen(
-    Measure measure, Selection* s, const Panels* a, const Panels* b, real p, Py_ssize_t start, Py_ssize_t stop,
-    Py_ssize_t first_column, Py_ssize_t last_column, bint mirror,
+    Measure measure, Selection* s, const Sides* sides, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t first_column,
+    Py_ssize_t last_column, bint mirror,
 ) noexcept nogil:
     cdef vec keys[TILE_SIZE]
+    cdef vec limit
     cdef unsigned hits[2 * TILE_SIZE]
     cdef unsigned long long active
     cdef Py_ssize_t i, j, r, v, t
     for j from first_column <= j < last_column by TILE_COLS:
-        # Panels start on multiples of TILE_COLS, so the tiles that straddle the diagonal form a square.
+        # With `mirror` both sides start on multiples of TILE_COLS, so the tiles on the diagonal form a square.
         for i from start <= i < (min(stop, j + TILE_COLS) if mirror else stop) by TILE_ROWS:
-            tile(measure, a, i, b, j, p, keys)
+            tile(measure, &sides.a, i, &sides.b, j, sides.p, keys)
             active = 0
             for r in range(TILE_ROWS):
+                limit = splat(s.limit[named(sides.queries, i + r)])
                 for v in range(TILE_VECS):
                     t = r * TILE_VECS + v
-                    hits[t] = less_equal(keys[t], splat(s.limit[i + r]))
+                    hits[t] = less_equal(keys[t], limit)
                     active |= <unsigned long long> (hits[t] != 0) << t
             if mirror and i < j:
                 for r in range(TILE_ROWS):
@@ -57,7 +72,28 @@ cdef inline void screen(
                         hits[TILE_SIZE + t] = less_equal(keys[t], load(s.limit + j + v * LANES))
                         active |= <unsigned long long> (hits[TILE_SIZE + t] != 0) << (TILE_SIZE + t)
             if active:
-                offer_hits(s, <const real*> keys, hits, active, i, j, stop, last_column)
+                offer_hits(s, sides, <const real*> keys, hits, active, i, j, stop, last_column)
+
+
+cdef void screen_rectangle(
+    Measure measure, Selection* s, const Sides* sides, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t first_column,
+    Py_ssize_t last_column, bint mirror,
+) noexcept nogil:
+    cdef Py_ssize_t height = max(1, CACHED_BYTES // (sides.a.depth * TILE_COLS * sizeof(real))) * TILE_COLS, i, end
+    for i from start <= i < stop by height:
+        end = min(i + height, stop)
+        if measure == EXPANDED:
+            screen(EXPANDED, s, sides, i, end, first_column, last_column, mirror)
+        elif measure == QUANTISED and REAL_BITS == 32:
+            screen(QUANTISED, s, sides, i, end, first_column, last_column, mirror)
+        elif measure == SQUARES:
+            screen(SQUARES, s, sides, i, end, first_column, last_column, mirror)
+        elif measure == ABSOLUTE:
+            screen(ABSOLUTE, s, sides, i, end, first_column, last_column, mirror)
+        elif measure == MAXIMUM:
+            screen(MAXIMUM, s, sides, i, end, first_column, last_column, mirror)
+        else:
+            screen(POWER, s, sides, i, end, first_column, last_column, mirror)
 
 
 def screen_tiles(
@@ -71,24 +107,32 @@ def screen_tiles(
     """
     cdef Measure code = measure_named(measure)
     cdef Selection s = view_selection(state)
-    cdef Panels x = view_panels(a), y = view_panels(b)
-    cdef Py_ssize_t height = max(1, CACHED_BYTES // (x.depth * TILE_COLS * sizeof(real))) * TILE_COLS, i, end
+    cdef Sides sides
+    sides.a, sides.b, sides.p, sides.queries, sides.ids = view_panels(a), view_panels(b), <real> p, NULL, NULL
     with nogil:
-        for i from start <= i < stop by height:
-            end = min(i + height, stop)
-            if code == EXPANDED:
-                screen(EXPANDED, &s, &x, &y, 0, i, end, first_column, last_column, mirror)
-            elif code == QUANTISED and REAL_BITS == 32:
-                screen(QUANTISED, &s, &x, &y, 0, i, end, first_column, last_column, mirror)
-            elif code == SQUARES:
-                screen(SQUARES, &s, &x, &y, 0, i, end, first_column, last_column, mirror)
-            elif code == ABSOLUTE:
-                screen(ABSOLUTE, &s, &x, &y, 0, i, end, first_column, last_column, mirror)
-            elif code == MAXIMUM:
-                screen(MAXIMUM, &s, &x, &y, 0, i, end, first_column, last_column, mirror)
-            else:
-                screen(POWER, &s, &x, &y, <real> p, i, end, first_column, last_column, mirror)
+        screen_rectangle(code, &s, &sides, start, stop, first_column, last_column, mirror)
     return s.found
+
+
+def screen_groups(
+    str measure, double p, a, const int64_t[::1] queries, b, const int64_t[::1] ids, state,
+    const int64_t[:, ::1] rectangles,
+):
+    """`screen_tiles` for each (start, stop, first_column, last_column), where the packed rows are named.
+
+    Each start is a multiple of TILE_ROWS and each first column of LANES, and both sides are padded to whole tiles.
+    """
+    cdef Measure code = measure_named(measure)
+    cdef Selection s = view_selection(state)
+    cdef Sides sides
+    cdef Py_ssize_t g
+    sides.a, sides.b, sides.p = view_panels(a), view_panels(b), <real> p
+    sides.queries, sides.ids = &queries[0], &ids[0]
+    with nogil:
+        for g in range(rectangles.shape[0]):
+            screen_rectangle(
+                code, &s, &sides, rectangles[g, 0], rectangles[g, 1], rectangles[g, 2], rectangles[g, 3], False
+            )
 
 
 def screen_block(const real[:, ::1] values, Py_ssize_t first, state):
@@ -110,20 +154,20 @@ def screen_block(const real[:, ::1] values, Py_ssize_t first, state):
     return s.found
 
 
-def begin_queries(state, Py_ssize_t start, Py_ssize_t stop):
+def begin_queries(state, const int64_t[::1] queries):
     cdef Selection s = view_selection(state)
     cdef Py_ssize_t i
     with nogil:
-        for i in range(start, stop):
-            begin(&s, i)
+        for i in range(queries.shape[0]):
+            begin(&s, queries[i])
 
 
-def conclude_queries(state, Py_ssize_t start, Py_ssize_t stop):
+def conclude_queries(state, const int64_t[::1] queries):
     cdef Selection s = view_selection(state)
     cdef Py_ssize_t i
     with nogil:
-        for i in range(start, stop):
-            conclude(&s, i, i)
+        for i in range(queries.shape[0]):
+            conclude(&s, queries[i], queries[i])
 
 
 def sort_rows(const int64_t[::1] indptr, double[::1] keys, int64_t[::1] indices):

@@ -1,5 +1,6 @@
 """Pack rows into the panels that tile.pxd reads."""
 from libc.math cimport rint
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 from element cimport real, vec
 from simd cimport *
@@ -12,7 +13,7 @@ ctypedef fused source_t:
 cdef enum:
     CHUNK = 64  # lanes of each row staged at a time; a multiple of LANES
 
-lanes, tile_columns, run_length = LANES, TILE_COLS, RUN
+lanes, tile_rows, tile_columns, run_length = LANES, TILE_ROWS, TILE_COLS, RUN
 
 
 cdef inline void stage(
@@ -32,7 +33,7 @@ cdef inline void stage(
 
 
 cdef void pack_panel(
-    const source_t* x, Py_ssize_t n_rows, Py_ssize_t d, const double* row_scales, const double* centre,
+    const source_t** rows, Py_ssize_t n_rows, Py_ssize_t d, const double* row_scales, const double* centre,
     double scale, bint quantise, real* out, real* squares,
 ) noexcept nogil:
     cdef Py_ssize_t per_lane = 2 if quantise else 1, first = 0, count, width, r, c
@@ -46,10 +47,7 @@ cdef void pack_panel(
         count = min(d - first, per_lane * CHUNK)
         width = (count + per_lane - 1) // per_lane
         for r in range(n_rows):
-            stage(
-                x + r * d + first, row_scales[r] if row_scales else 1, centre + first, scale, count, quantise,
-                staged[r],
-            )
+            stage(rows[r] + first, row_scales[r], centre + first, scale, count, quantise, staged[r])
         for c from 0 <= c < width by LANES:
             for r in range(LANES):
                 block[r] = load(&staged[r][c])
@@ -69,21 +67,25 @@ cdef void pack_panel(
 
 
 def pack(
-    const source_t[:, ::1] X, const double[::1] row_scales, const double[::1] centre, double scale, bint quantise,
-    real[:, :, ::1] panels, real[::1] squares, Py_ssize_t start, Py_ssize_t stop,
+    const source_t[:, ::1] X, const int64_t[::1] rows, const double[::1] row_scales, const double[::1] centre,
+    double scale, bint quantise, real[:, :, ::1] panels, real[::1] squares, Py_ssize_t start, Py_ssize_t stop,
 ):
-    """Fill panels start..stop with (X * row_scales - centre) * scale, rounded once, and their squared norms.
+    """Fill panels start..stop with (X * row_scales - centre)[rows] * scale, rounded once, and the squared norms.
 
-    `quantise` rounds to 16-bit integers, two to a float32 lane; no row's norm may then reach 2^15.
+    `rows` and `row_scales` may be None. `quantise` rounds to 16-bit integers, two to a float32 lane; no row's
+    norm may then reach 2^15.
     """
-    cdef const double* scales = NULL
-    cdef Py_ssize_t panel, i
-    if row_scales is not None:
-        scales = &row_scales[0]
+    cdef bint gather = rows is not None, rescale = row_scales is not None
+    cdef Py_ssize_t n = rows.shape[0] if gather else X.shape[0], panel, count, r, i
+    cdef const source_t* sources[LANES]
+    cdef double scales[LANES]
     with nogil:
         for panel in range(start, stop):
-            i = min(panel * LANES, X.shape[0])
+            count = min(n - panel * LANES, <Py_ssize_t> LANES)
+            for r in range(count):
+                i = rows[panel * LANES + r] if gather else panel * LANES + r
+                sources[r], scales[r] = &X[i, 0], row_scales[i] if rescale else 1
             pack_panel(
-                &X[i, 0], min(X.shape[0] - i, <Py_ssize_t> LANES), X.shape[1], scales + i if scales else NULL,
-                &centre[0], scale, quantise, &panels[panel, 0, 0], &squares[panel * LANES],
+                sources, count, X.shape[1], scales, &centre[0], scale, quantise, &panels[panel, 0, 0],
+                &squares[panel * LANES],
             )

@@ -50,7 +50,7 @@ typedef long long lane_int;
 #if defined(__aarch64__)
 #define TILE_VECS 6
 #else
-#define TILE_VECS (LANES == 2 ? 2 : 3)
+#define TILE_VECS (VECTOR_BYTES == 64 ? 3 : 2)
 #endif
 _Static_assert(TILE_VECS * LANES % TILE_ROWS == 0, "whole tiles must cover a square");
 
@@ -89,8 +89,10 @@ typedef double double_lanes __attribute__((vector_size(LANES * sizeof(double))))
 #define JUST_X(i) x
 SIMD vec splat(real x) { return (vec){EACH_LANE(JUST_X)}; }
 SIMD vec splat_int(lane_int x) { return (vec)(x - (ivec){0}); }
-SIMD vec load(const real *p) { vec v; memcpy(&v, p, sizeof v); return v; }
-SIMD void store(real *p, vec v) { memcpy(p, &v, sizeof v); }
+/* Not memcpy, which GCC routes through the stack for AVX2. */
+typedef vec vec_anywhere __attribute__((aligned(sizeof(real)), may_alias));
+SIMD vec load(const real *p) { return *(const vec_anywhere *)p; }
+SIMD void store(real *p, vec v) { *(vec_anywhere *)p = v; }
 
 SIMD vec load_float(const float *p) {
 #if defined(__AVX512F__) && REAL_BITS == 64 /* GCC would convert the two halves apart. */
@@ -207,7 +209,11 @@ SIMD vec mantissa_of(vec a) {
 SIMD vec from_integers(vec a) { return __builtin_convertvector((ivec)a, vec); }
 
 SIMD vec add_pair_products(vec sum, vec a, vec b) {
-#if defined(X86)
+#if defined(__AVX2__) /* Given intrinsics, GCC does a tile's products first and spills its sums. */
+    vec products;
+    __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(a), "v"(b));
+    return sum;
+#elif defined(X86)
     typedef __typeof__(X86(set1_epi32)(0)) integers;
     return (vec)X86(add_epi32)((integers)sum, X86(madd_epi16)((integers)a, (integers)b));
 #else

@@ -13,7 +13,7 @@ from lowdim._routines.arrays import Matrix
 from lowdim._routines.metrics import resolve_metric
 from lowdim._routines.neighbors.index import NeighborIndex
 
-ALGORITHM = one_of("auto", "brute", "kd_tree", "ball_tree")
+ALGORITHM = one_of("auto", "brute", "kd_tree", "ball_tree", "approximate")
 RADIUS = number(0, math.inf, "[]")
 METRIC_RULES = {
     "metric": Rule(lambda value: isinstance(value, str), "a string") | CALLABLE,

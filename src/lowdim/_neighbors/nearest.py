@@ -26,8 +26,9 @@ class NearestNeighbors(NeighborsBase):
         The default for `kneighbors`.
     radius : float, default=1.0
         The default for `radius_neighbors`.
-    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default="auto"
-        The route; all give the same answer. "auto" and "ball_tree" choose by the data's shape.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree", "approximate"}, default="auto"
+        The route. "auto" and "ball_tree" choose by the data's shape. All give the exact answer but
+        "approximate", which finds about 99% of the k nearest, faster on many dense rows.
     leaf_size : int, default=30
         Accepted for scikit-learn's sake; it has no effect.
     metric : str or callable, default="minkowski"
@@ -143,9 +144,10 @@ def kneighbors_graph(
     p: float = 2,
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
+    algorithm: str = "auto",
     n_jobs: int | None = None,
 ) -> Matrix:
-    """The graph that links each row to its exact nearest neighbours.
+    """The graph that links each row to its nearest neighbours.
 
     Parameters
     ----------
@@ -155,7 +157,7 @@ def kneighbors_graph(
         Edges from each row.
     mode : {"connectivity", "distance"}, default="connectivity"
         Store ones or distances.
-    metric, p, metric_params, n_jobs
+    metric, p, metric_params, algorithm, n_jobs
         As in `NearestNeighbors`.
     include_self : bool or "auto", default=False
         Whether a row may be its own neighbour. "auto" means yes for "connectivity".
@@ -174,7 +176,11 @@ def kneighbors_graph(
     """
     (BOOLEAN | one_of("auto")).check("include_self", include_self)
     settings: dict[str, Any] = {"metric": metric, "p": p, "metric_params": metric_params}
-    search = X if isinstance(X, NeighborsBase) else NearestNeighbors(n_jobs=n_jobs, **settings).fit(X)
+    search = (
+        X
+        if isinstance(X, NeighborsBase)
+        else NearestNeighbors(algorithm=algorithm, n_jobs=n_jobs, **settings).fit(X)
+    )
     for name, value in settings.items():
         if getattr(search, name) is not value and getattr(search, name) != value:
             raise ValueError(f"Got {value!r} for {name}, while the estimator has {getattr(search, name)!r}.")

@@ -21,8 +21,9 @@ class KNeighborsTransformer(NeighborsBase, Transformer):
         Store distances or ones.
     n_neighbors : int, default=5
         Neighbours of each row. A fitted row finds itself, so "distance" stores one more.
-    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default="auto"
-        The route; all give the same answer. "auto" and "ball_tree" choose by the data's shape.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree", "approximate"}, default="auto"
+        The route. "auto" and "ball_tree" choose by the data's shape. All give the exact answer but
+        "approximate", which finds about 99% of the k nearest, faster on many dense rows.
     leaf_size : int, default=30
         Accepted for scikit-learn's sake; it has no effect.
     metric : str or callable, default="minkowski"

@@ -24,25 +24,26 @@ def pack(
     X: np.ndarray,
     dtype: DTypeLike,
     *,
+    rows: np.ndarray | None = None,
     row_scales: np.ndarray | None = None,
     centre: np.ndarray | None = None,
     scale: float = 1.0,
     quantise: bool = False,
 ) -> Panels:
-    """(X * row_scales - centre) * scale for a C-contiguous X, computed in float64 and rounded once.
+    """(X * row_scales - centre)[rows] * scale for a C-contiguous X, computed in float64 and rounded once.
 
     `quantise` rounds to 16-bit integers in float32 panels; every packed row's norm must stay below 2¹⁵.
     """
-    native, (n, d) = loops("panels", dtype), X.shape
+    native, n, d = loops("panels", dtype), len(X if rows is None else rows), X.shape[1]
     n_panels = math.ceil(n / native.tile_columns) * native.tile_columns // native.lanes
     values = aligned_empty((n_panels, (d + 1) // 2 if quantise else d, native.lanes), dtype)
     squares = np.empty(n_panels * native.lanes, dtype)
     origin = np.zeros(d) if centre is None else centre
 
     def work(start: int, stop: int) -> None:
-        native.pack(X, row_scales, origin, scale, quantise, values, squares, start, stop)
+        native.pack(X, rows, row_scales, origin, scale, quantise, values, squares, start, stop)
 
-    map_ranges(work, n_panels, X.size * 4e-10)
+    map_ranges(work, n_panels, n * d * 4e-10)
     return Panels(values, squares, n)
 
 

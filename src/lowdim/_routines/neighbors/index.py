@@ -9,6 +9,7 @@ from lowdim._routines.arrays import Matrix, index_type
 from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds
 from lowdim._routines.metrics import ANGULAR, Metric, peak_of, safe_scale, scaled
 from lowdim._routines.neighbors.blocks import answer_from_blocks, given_blocks, other_blocks, sort_rows
+from lowdim._routines.neighbors.cells import FEWEST_ROWS, CellSearch
 from lowdim._routines.neighbors.copies import stand_ins
 from lowdim._routines.neighbors.selection import Question
 from lowdim._routines.neighbors.tiles import TileSearch
@@ -18,6 +19,7 @@ from lowdim._runtime.cpu import tier
 
 class NeighborIndex:
     """Neighbours are ranked by exact float64 keys, and equal keys by index, so every route gives one answer.
+    Only the algorithm "approximate" may miss some.
 
     With the metric "precomputed", X and the queries hold distances to the rows, dense or as a sparse graph.
     In every method, `queries=None` asks about the rows themselves, each without itself.
@@ -131,6 +133,10 @@ class NeighborIndex:
             return answer_from_blocks(blocks, n_rows, question)
         if self._uses_tree():
             return self._route(TreeSearch, rows, metric.measure, metric.p).answer(queries, question)
+        if self.algorithm == "approximate" and question.k and n_rows >= FEWEST_ROWS:
+            cells = self._route(CellSearch, rows, metric.measure, metric.p, peak)
+            if cells.probes_for(question.k):
+                return cells.answer(queries, question)
         return self._route(TileSearch, rows, metric.measure, metric.p, peak).answer(queries, question)
 
     def _sparse_twin(self) -> "NeighborIndex":

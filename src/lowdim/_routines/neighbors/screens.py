@@ -4,6 +4,8 @@ Below, eps is twice the unit roundoff, which leaves room for the second-order te
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,19 +31,30 @@ class Screen(NamedTuple):
     angular: bool = False
     p: float = 2.0
 
-    def pack(self, X: np.ndarray) -> Panels:
-        scales = inverse_norms(row_squares(X)) if self.angular else None
-        quantise = self.measure == "quantised"
-        panels = pack(
-            X, self.dtype, row_scales=scales, centre=self.centre, scale=self.scale, quantise=quantise
-        )
-        if (
-            scales is not None
-        ):  # A zero row is at right angles to all: it gets a unit step on an axis of its own.
-            panels.squares[: len(X)][scales == 0] += self.scale**2
-        return panels
+    def pack(self, X: np.ndarray, rows: np.ndarray | None = None) -> Panels:
+        return self.packer(X)(rows)
 
-    def bound(self, queries: Panels, d: int) -> Bound:
+    def packer(self, X: np.ndarray) -> Callable[[np.ndarray | None], Panels]:
+        """A function that packs chosen rows of X, or with None all."""
+        scales = inverse_norms(row_squares(X)) if self.angular else None
+        how: dict[str, Any] = {
+            "centre": self.centre,
+            "scale": self.scale,
+            "quantise": self.measure == "quantised",
+        }
+
+        def packed(rows: np.ndarray | None) -> Panels:
+            panels = pack(X, self.dtype, rows=rows, row_scales=scales, **how)
+            if scales is not None:
+                # A zero row is at right angles to all, so it gets a unit step along an axis of its own.
+                panels.squares[: panels.n_rows][(scales if rows is None else scales[rows]) == 0] += (
+                    self.scale**2
+                )
+            return panels
+
+        return packed
+
+    def bound(self, d: int, packed_queries: Callable[[], Panels]) -> Bound:
         info = np.finfo(self.dtype)
         eps, tiny = float(info.eps), float(info.tiny)
         # The exact key, the squared norms and the unit rows are themselves float64 sums of d terms.
@@ -64,7 +77,7 @@ class Screen(NamedTuple):
             # Rounding moves each row by at most √d / 2. The integer sums are exact, and reach 2³² as float32.
             return Bound(exact_error, absolute + 2 * eps * 2**32, residual=math.sqrt(d) * 1.001, unit=unit)
         # The error is at most relative × (|a|² + |b|²), and |b|² ≤ 2 |a|² + 2 |a − b|².
-        return Bound(2 * relative, 3 * relative * queries.squares + absolute, unit=unit)
+        return Bound(2 * relative, 3 * relative * packed_queries().squares + absolute, unit=unit)
 
 
 def general_screen(X: np.ndarray, measure: str, p: float, peak: float, query_dtype: Any) -> Screen:
@@ -92,7 +105,7 @@ def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, rad
     rank = min(1 + k * len(others) // len(X), len(others) - 1)
     needed = np.partition(keys, rank, axis=1)[:, rank, None] if k else np.full((len(keys), 1), radius)
     for screen in (_quantised(X, queries, general), general):
-        bound = screen.bound(screen.pack(probes), X.shape[1])
+        bound = screen.bound(X.shape[1], partial(screen.pack, probes))
         stretch, slack, reach = bound.widening(screen.dtype)
         value = needed * bound.unit
         limit = value * stretch + np.reshape(slack, (-1, 1))[: len(keys)] + (reach and reach * np.sqrt(value))

@@ -22,17 +22,19 @@ _OFFER_SECONDS = 1e-8
 class TileSearch:
     """Keeps the packed rows between calls, so that a single query costs one pass over them."""
 
+    _order: np.ndarray | None = None  # of the packed rows, if not that of X
+
     def __init__(self, X: np.ndarray, measure: str, p: float, peak: float) -> None:
         self.X, self.measure, self.p, self.peak = X, measure, p, peak
         self._packed: dict[Any, tuple[Screen, Panels]] = {}
 
     def answer(self, queries: np.ndarray, question: Question) -> None:
         X, (m, d), n = self.X, self.X.shape, len(queries)
-        long = n >= 256 and tile_seconds(self.measure, n * m, d, np.float32) > _LONG_SEARCH_SECONDS
+        long = self._is_long(n)
         screen, rows = self._screen_for(queries, question, long)
         packed = rows if queries is X else screen.pack(queries)
         exact = exact_keys(self.measure, self.p, queries, X)
-        state = question.selection(exact, screen.bound(packed, d), screen.dtype, len(packed.squares))
+        state = question.selection(exact, screen.bound(d, lambda: packed), screen.dtype, len(packed.squares))
         native = loops("nearest", screen.dtype)
         screen_tiles = partial(native.screen_tiles, screen.measure, screen.p, packed, rows)
         width = loops("panels", screen.dtype).tile_columns
@@ -43,15 +45,22 @@ class TileSearch:
 
         def work(start: int, stop: int) -> None:
             def search(state: Selection) -> int:
-                native.begin_queries(state, start, stop)
+                native.begin_queries(state, np.arange(start, stop))
                 found = screen_tiles(state, start, stop, 0, m, False)
-                native.conclude_queries(state, start, stop)
+                native.conclude_queries(state, np.arange(start, stop))
                 return found
 
             question.ask(search, state)
 
         seconds += n * question.k * math.log(2 * m) * _OFFER_SECONDS
         map_ranges(work, n, seconds, multiple=width, label="neighbours")
+
+    def _is_long(self, n_queries: int) -> bool:
+        m, d = self.X.shape
+        return (
+            n_queries >= 256
+            and tile_seconds(self.measure, n_queries * m, d, np.float32) > _LONG_SEARCH_SECONDS
+        )
 
     def _screen_for(self, queries: np.ndarray, question: Question, long: bool) -> tuple[Screen, Panels]:
         cached = self._packed.get(queries.dtype)
@@ -60,9 +69,9 @@ class TileSearch:
         )
         screen = best_screen(self.X, queries, general, question.k, question.radius) if long else general
         if screen is not general:
-            return screen, screen.pack(self.X)
+            return screen, screen.pack(self.X, self._order)
         if not cached:
-            cached = self._packed[queries.dtype] = general, general.pack(self.X)
+            cached = self._packed[queries.dtype] = general, general.pack(self.X, self._order)
         return cached
 
 
@@ -89,6 +98,10 @@ def _answer_symmetric(
         with locks[low], locks[high] if high != low else threading.Lock():
             screen_tiles(state, *blocks[low], *blocks[high], True)
 
-    map_ranges(partial(native.begin_queries, state), n, state.shortlists.nbytes * 1e-10)
+    map_ranges(
+        lambda *rows: native.begin_queries(state, np.arange(*rows)), n, state.shortlists.nbytes * 1e-10
+    )
     map_tasks(play, games, label="neighbours")
-    map_ranges(partial(native.conclude_queries, state), n, n * state.k * (d + 50) * 3e-10)
+    map_ranges(
+        lambda *rows: native.conclude_queries(state, np.arange(*rows)), n, n * state.k * (d + 50) * 3e-10
+    )
