@@ -36,6 +36,7 @@ def record(module, name, row):
     rows.sort(key=lambda item: functions.index(item[0].partition("[")[0]))
     title, _, notes = module.__doc__.strip().partition("\n")
     section = {"title": title.rstrip("."), "notes": notes.strip(), "machine": machine(), "rows": dict(rows)}
+    FOLDER.mkdir(exist_ok=True)
     path.write_text(json.dumps(section, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
