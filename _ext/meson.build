@@ -14,6 +14,12 @@ modules = {
 }
 subdir('geometry')
 
+# These catch float32 arithmetic that slips into float64. Clang's versions also object to harmless stores.
+type_checks = []
+if meson.get_compiler('c').get_id() == 'gcc'
+  type_checks = ['-Werror=double-promotion', '-Werror=float-conversion', '-Werror=incompatible-pointer-types']
+endif
+
 # Cython's memoryview support lives in one module instead of in every build.
 py.extension_module(
   '_lowdim_utility',
@@ -50,10 +56,7 @@ foreach path, builds : modules
           '-fno-math-errno',
           '-Wno-psabi',
           '-Wno-unused-function',
-          '-Werror=double-promotion',
-          '-Werror=float-conversion',
-          '-Werror=incompatible-pointer-types',
-        ] + builds.get(2, []),
+        ] + type_checks + builds.get(2, []),
         include_directories: 'simd',
         subdir: 'lowdim/_ext',
         install: true,

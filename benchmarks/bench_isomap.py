@@ -1,7 +1,7 @@
 """Isomap and geodesics.
 
-Ten neighbours and two components. "Spread" is the standard deviation of the embedding. SciPy's Dijkstra has one
-thread, and is the reference as well as the peer of the geodesic rows.
+Ten neighbours and two components. "Spread" is the standard deviation of the embedding. SciPy's Dijkstra has
+one thread, and is the reference as well as the peer of the geodesic rows.
 """
 
 import numpy as np

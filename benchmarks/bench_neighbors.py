@@ -1,8 +1,8 @@
 """Neighbours.
 
-Each row fits and then finds the 15 nearest of every fitted row, unless it says otherwise. The peers are faiss,
-scikit-learn, scikit-learn-intelex and, in few dimensions, pykdtree and SciPy's tree. Recall is against lowdim's
-exact answer, which is checked against the reference.
+Each row fits and then finds the 15 nearest of every fitted row, unless it says otherwise. The peers are
+faiss, scikit-learn, scikit-learn-intelex and, in few dimensions, pykdtree and SciPy's tree. Recall is
+against lowdim's exact answer, which is checked against the reference.
 """
 
 import faiss

@@ -1,7 +1,7 @@
 """Distance and kernel matrices.
 
-All pairs of standard normal rows, unless a row says otherwise. faiss returns squared Euclidean distances with no
-guard against cancellation; lowdim returns guarded roots.
+All pairs of standard normal rows, unless a row says otherwise. faiss returns squared Euclidean distances
+with no guard against cancellation; lowdim returns guarded roots.
 """
 
 import faiss

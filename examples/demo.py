@@ -1,4 +1,4 @@
-"""Embed a swiss roll and handwritten digits with Isomap, save the picture, and time scikit-learn beside it."""
+"""Embed a swiss roll and digits with Isomap, save the picture, and time scikit-learn beside it."""
 
 import time
 
