@@ -95,9 +95,10 @@ def test_neighbors_radius(compare):
         return lambda: module.NearestNeighbors(radius=0.1, n_jobs=-1).fit(X).radius_neighbors_graph().nnz
 
     def tree():
-        return 2 * len(cKDTree(X, balanced_tree=False).query_pairs(0.1, output_type="ndarray"))
+        points = cKDTree(X, balanced_tree=False)
+        return points.sparse_distance_matrix(points, 0.1, output_type="coo_matrix").tocsr().nnz - len(X)
 
-    peers = {"scikit-learn": graph(neighbors), "SciPy (pairs only)": tree}
+    peers = {"scikit-learn": graph(neighbors), "SciPy": tree}
     compare("Radius graph, normal 200,000 × 3, float64", graph(lowdim), peers, quality=("edges", float))
 
 

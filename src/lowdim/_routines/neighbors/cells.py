@@ -26,8 +26,10 @@ _TRIAL_ROWS = 400
 _TRAINING_ROWS_PER_CELL = 24
 _LLOYD_STEPS = 2
 # Past this share of the cells, comparing every pair once for both of its rows is faster.
-_LARGEST_USEFUL_SHARE = 0.25
-_PACKED_BYTES = 2**25
+_LARGEST_USEFUL_SHARE = 1 / 6
+_VISITS_PER_TASK = 20_000
+# Queries are packed a cacheful at a time.
+_PACKED_VALUES = 2**20
 # The pass that assigns rows to cells also notes this many next choices, which often saves a second pass.
 _USUAL_PROBES = 12
 
@@ -58,18 +60,22 @@ class CellSearch(TileSearch):
     def probes_for(self, k: int) -> int:
         """How many cells hold enough of the true neighbours of some trial rows; 0 if too many to gain."""
         if k not in self._probes:
-            trials = self.X[self._trials]
-            all_cells = _nearest(self._centres, trials, len(self._sizes))
-            truth = Question(len(trials), min(k + 1, len(self.X)))
-            self._search(trials, truth, *self._own_screen, None)
-            needed = np.take_along_axis(
-                all_cells.argsort(), self._own_cells[truth.neighbors[:, 1:], 0], axis=1
-            )
+            most = int(_LARGEST_USEFUL_SHARE * len(self._sizes))
             # Any of a query's choices must hold k rows besides itself.
-            fewest = np.searchsorted(np.sort(self._sizes).cumsum(), k + 1)
-            probes = 1 + int(max(np.quantile(needed, _RECALL, method="higher"), fewest))
-            self._probes[k] = probes if probes <= _LARGEST_USEFUL_SHARE * len(self._sizes) else 0
+            fewest = 1 + int(np.searchsorted(np.sort(self._sizes).cumsum(), k + 1))
+            probes = max(fewest, self._probes_needed(k, 2 * most)) if fewest <= most else fewest
+            self._probes[k] = probes if probes <= most else 0
         return self._probes[k]
+
+    def _probes_needed(self, k: int, n_searched: int) -> int:
+        """If half of the searched cells hold nearly all the neighbours, the unsearched hold next to none."""
+        trials = self.X[self._trials]
+        searched, found = _nearest(self._centres, trials, n_searched), Question(len(trials), k + 1)
+        self._search(trials, found, *self._own_screen, searched)
+        ranks = np.zeros((len(trials), len(self._sizes)), np.intp)
+        np.put_along_axis(ranks, searched, np.arange(n_searched), axis=1)
+        needed = np.take_along_axis(ranks, self._own_cells[found.neighbors[:, 1:], 0], axis=1)
+        return 1 + int(np.quantile(needed, _RECALL, method="higher"))
 
     def answer(self, queries: np.ndarray, question: Question) -> None:
         own, count = queries is self.X, self.probes_for(question.k)
@@ -79,44 +85,39 @@ class CellSearch(TileSearch):
         self._search(queries, question, *screen, probed)
 
     def _search(
-        self, queries: np.ndarray, question: Question, screen: Screen, rows: Panels, probed: np.ndarray | None
+        self, queries: np.ndarray, question: Question, screen: Screen, rows: Panels, probed: np.ndarray
     ) -> None:
-        """Search each query's row of `probed` cells, or with None every cell."""
-        (n, d), n_cells = queries.shape, len(self._sizes)
-        packer, native = screen.packer(queries), loops("nearest", screen.dtype)
-        shape = loops("panels", screen.dtype)
+        """Search the cells in each query's row of `probed`."""
+        (n, d), n_cells, n_probes = queries.shape, len(self._sizes), probed.shape[1]
+        packer, native, tile = (
+            screen.packer(queries),
+            loops("nearest", screen.dtype),
+            loops("panels", screen.dtype),
+        )
         exact = exact_keys(self.measure, self.p, queries, self.X)
-        n_slots = math.ceil(n / shape.tile_columns) * shape.tile_columns
+        n_slots = math.ceil(n / tile.tile_columns) * tile.tile_columns
         state = question.selection(exact, screen.bound(d, partial(packer, None)), screen.dtype, n_slots)
 
-        def visits(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-            """The queries to pack, and for each visit to a cell: where they start, their count, the cell."""
-            if probed is None:
-                members, starts = _padded(batch, np.array([len(batch)]), shape.tile_rows)
-                return members, starts.repeat(n_cells), np.full(n_cells, len(batch)), np.arange(n_cells)
-            # Each query's own cell comes first, so that the others meet a tight limit.
-            groups = probed[batch] + n_cells * (np.arange(probed.shape[1]) > 0)
-            names, sizes = np.unique(groups, return_counts=True)
-            members = batch[np.argsort(groups, axis=None, kind="stable") // probed.shape[1]]
-            return *_padded(members, sizes, shape.tile_rows), sizes, names % n_cells
-
-        def work(batch: np.ndarray) -> None:
-            members, starts, sizes, cells = visits(batch)
+        def visit(visitors: np.ndarray, sizes: np.ndarray, cells: np.ndarray) -> None:
+            visitors, starts = _padded(visitors, sizes, tile.tile_rows)
             columns = self._starts[cells]
             rectangles = np.column_stack([starts, starts + sizes, columns, columns + self._sizes[cells]])
+            sides = packer(visitors), visitors, rows, self._order
+            native.screen_groups(screen.measure, screen.p, *sides, state, rectangles)
+
+        def work(batch: np.ndarray) -> None:
+            # Queries are grouped by cell, their own first, so that the others meet a tight limit.
+            groups = (probed[batch] + n_cells * (np.arange(n_probes) > 0)).ravel()
+            order = np.argsort(groups, kind="stable")
             native.begin_queries(state, batch)
-            native.screen_groups(
-                screen.measure, screen.p, packer(members), members, rows, self._order, state, rectangles
-            )
+            for part in np.array_split(order, math.ceil(len(order) / max(256, _PACKED_VALUES // d))):
+                names, sizes = np.unique(groups[part], return_counts=True)
+                visit(batch[part // n_probes], sizes, names % n_cells)
             native.conclude_queries(state, batch)
 
-        if probed is None:
-            order, step = np.arange(n), 100
-        else:
-            order = np.argsort(probed[:, 0], kind="stable")
-            step = min(max(_PACKED_BYTES // (4 * d * probed.shape[1]), 256), 2048)
+        step = max(100, _VISITS_PER_TASK // n_probes)
         map_tasks(
-            work, np.split(order, range(step, n, step)), scratch_bytes=_PACKED_BYTES, label="neighbours"
+            work, np.split(np.argsort(probed[:, 0], kind="stable"), range(step, n, step)), label="neighbours"
         )
 
 
