@@ -13,6 +13,10 @@ modules = {
   'simd/elementwise': [both_types, every_tier],
 }
 subdir('geometry')
+subdir('nmf')
+subdir('recommender')
+subdir('ica')
+subdir('linear')
 
 # Cython's memoryview support lives in one module instead of in every build.
 py.extension_module(

@@ -1,0 +1,1 @@
+"""Low-rank factorisations of ratings, counts and non-negative data."""
