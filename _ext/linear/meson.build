@@ -1,1 +1,5 @@
-modules += {}
+modules += {
+  'linear/scatter': [both_types, every_tier],
+  'linear/projection': [both_types, every_tier],
+  'linear/sparse_product': [both_types, every_tier],
+}

@@ -1,0 +1,64 @@
+"""A CSR matrix times a dense one."""
+from element cimport real, vec
+from simd cimport *
+
+cdef enum:
+    STRIP_VECS = 8
+
+
+cdef inline void row_strip(
+    const real* values, const index_t* indices, Py_ssize_t count, const real* dense, Py_ssize_t step,
+    int n_vecs, Py_ssize_t columns, real* out,
+) noexcept nogil:
+    """One row times `columns` columns, which fill all but the last of `n_vecs` vectors."""
+    cdef vec sums[STRIP_VECS]
+    cdef vec value
+    cdef const real* row
+    cdef Py_ssize_t start, p, tail = columns - (n_vecs - 1) * LANES
+    cdef int v, last = n_vecs - 1
+    # A long row is summed in pieces, to keep float32 accurate.
+    for start from 0 <= start < max(count, 1) by 1024:
+        for v in range(n_vecs):
+            sums[v] = splat(0)
+        for p in range(start, min(start + 1024, count)):
+            value, row = splat(values[p]), dense + indices[p] * step
+            for v in range(last):
+                sums[v] += value * load(row + v * LANES)
+            sums[last] += value * load_part(row + last * LANES, tail)
+        for v in range(n_vecs):
+            if start:
+                sums[v] += load_part(out + v * LANES, columns - v * LANES)
+            store_part(out + v * LANES, sums[v], columns - v * LANES)
+
+
+def multiply(
+    const real[::1] data, const index_t[::1] indices, const index_t[::1] indptr, const real[:, :] dense,
+    real[:, :] out,
+):
+    """out = the rows that `indptr` delimits, times `dense`. In both, the values of a row are adjacent.
+
+    A strip of an output row stays in registers, so each stored entry costs only loads from `dense`.
+    """
+    cdef Py_ssize_t k = out.shape[1], step = dense.strides[0] // <Py_ssize_t> sizeof(real)
+    cdef Py_ssize_t first = 0, columns, n_vecs, i, count
+    cdef const real* values
+    cdef const index_t* where
+    cdef const real* strip
+    with nogil:
+        while first < k:
+            n_vecs = (k - first + LANES - 1) // LANES
+            n_vecs = STRIP_VECS if n_vecs >= STRIP_VECS else min(n_vecs, 4)
+            columns, strip = min(n_vecs * LANES, k - first), &dense[0, first]
+            for i in range(out.shape[0]):
+                values, where, count = &data[indptr[i]], &indices[indptr[i]], indptr[i + 1] - indptr[i]
+                if n_vecs == 1:
+                    row_strip(values, where, count, strip, step, 1, columns, &out[i, first])
+                elif n_vecs == 2:
+                    row_strip(values, where, count, strip, step, 2, columns, &out[i, first])
+                elif n_vecs == 3:
+                    row_strip(values, where, count, strip, step, 3, columns, &out[i, first])
+                elif n_vecs == 4:
+                    row_strip(values, where, count, strip, step, 4, columns, &out[i, first])
+                else:
+                    row_strip(values, where, count, strip, step, STRIP_VECS, columns, &out[i, first])
+            first += columns

@@ -1,0 +1,51 @@
+"""Read any matrix (a memmap, integers, any layout, CSR) as blocks of rows that a hot loop can take."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lowdim._routines.arrays import Matrix
+
+_BLOCK_VALUES = 2**18
+
+
+def float_type(*matrices: Matrix) -> np.dtype:
+    """float32 if every matrix is, else float64."""
+    return np.dtype(np.float32 if all(X.dtype == np.float32 for X in matrices) else np.float64)
+
+
+def has_plain_rows(X: Matrix, dtype: DTypeLike) -> bool:
+    """Whether X is an array of this type in which the values of a row are adjacent."""
+    return isinstance(X, np.ndarray) and X.dtype == dtype and X.strides[1] == X.itemsize and X.flags.aligned
+
+
+def read_rows(X: Matrix, rows: slice, dtype: DTypeLike) -> np.ndarray:
+    """X[rows] with plain rows: a view where possible, so never write to it."""
+    block = X[rows]
+    if has_plain_rows(block, dtype):
+        return block
+    return np.array(block if isinstance(block, np.ndarray) else block.toarray(), dtype, order="C")
+
+
+def row_slices(start: int, stop: int, n_columns: int, least: int = 1) -> Iterator[slice]:
+    """Cut a range of rows into blocks that stay in the cache, each a multiple of `least` rows."""
+    size = least * max(1, _BLOCK_VALUES // (least * max(n_columns, 1)))
+    return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+def read_blocks(
+    views: tuple[Matrix, ...], start: int, stop: int, dtype: DTypeLike, least: int = 1
+) -> Iterator[tuple[slice, list[np.ndarray]]]:
+    """Rows start..stop of each view, with their slice: at once if nothing is converted, else in blocks."""
+    plain = all(has_plain_rows(X, dtype) for X in views)
+    for rows in [slice(start, stop)] if plain else row_slices(start, stop, views[0].shape[1], least):
+        yield rows, [read_rows(X, rows, dtype) for X in views]
+
+
+def take(values: np.ndarray | None, rows: slice) -> np.ndarray | None:
+    return None if values is None else values[rows]
+
+
+def round_up(n: int, multiple: int) -> int:
+    return -(-n // multiple) * multiple

@@ -1,0 +1,116 @@
+"""(X - mean) @ weights, which every linear transform computes, and what a projection leaves out."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.blocks import float_type, read_blocks, read_rows, round_up, row_slices
+from lowdim._routines.sparse_product import sparse_product
+from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.memory import aligned_empty, require_memory
+from lowdim._runtime.pool import map_ranges, map_tasks
+
+
+def project(
+    X: Matrix,
+    weights: np.ndarray,
+    mean: np.ndarray | None = None,
+    offset: np.ndarray | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> np.ndarray:
+    """(X - mean) @ weights + offset, with no copy of X and no loss of digits to a large mean.
+
+    X (n, d) is an array of any real type and layout, or CSR; `weights` is (d, k). A float64 mean keeps its
+    digits for float32 X. The result is float32 for float32 X and otherwise float64, unless `dtype` is given.
+    """
+    (n, d), k = X.shape, weights.shape[1]
+    dtype = float_type(X) if dtype is None else np.dtype(dtype)
+    if len(weights) != d or (mean is not None and mean.shape != (d,)):
+        raise ValueError(f"Cannot project {d} columns with weights of shape {weights.shape}.")
+    require_memory(n * k * dtype.itemsize, "The result", "Lower n_components, or pass fewer rows at a time.")
+    if not isinstance(X, np.ndarray):
+        out = _project_sparse(X, weights, mean, dtype)
+    elif n * d > 4096 and n > 4 and k:
+        return _project_dense(X, weights, mean, offset, dtype)
+    else:
+        rows = np.asarray(X, dtype)
+        out = (rows if mean is None else rows - mean).astype(dtype, copy=False) @ weights
+    return (out if offset is None else out + offset).astype(dtype, copy=False)
+
+
+def hotelling_t2(scores: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Each row's sum of score² / variance. A component with no variance adds nothing."""
+    standard = scores * inverse_or_zero(np.sqrt(variances)).astype(scores.dtype)
+    return np.einsum("ij,ij->i", standard, standard)
+
+
+def q_residuals(
+    X: Matrix, scores: np.ndarray, loadings: np.ndarray, mean: np.ndarray, scale: np.ndarray | None = None
+) -> np.ndarray:
+    """Each row's |(x - mean) / scale - scores @ loadings|², for `loadings` (k, d).
+
+    It is summed from differences, so that a small residual keeps its digits.
+    """
+    dtype = scores.dtype
+    loadings, high = loadings.astype(dtype, copy=False), mean.astype(dtype)
+    low = (mean - high).astype(dtype)
+
+    def work(rows: slice) -> np.ndarray:
+        residual = read_rows(X, rows, dtype) - high
+        residual -= low
+        if scale is not None:
+            residual /= scale.astype(dtype, copy=False)
+        residual -= scores[rows] @ loadings
+        return np.einsum("ij,ij->i", residual, residual)
+
+    blocks = list(row_slices(0, *X.shape))
+    if len(blocks) == 1:
+        return work(blocks[0])
+    with blas_threads(1):
+        return np.concatenate(map_tasks(work, blocks))
+
+
+def inverse_or_zero(values: np.ndarray) -> np.ndarray:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+
+
+def _project_sparse(X: Matrix, weights: np.ndarray, mean: np.ndarray | None, dtype: np.dtype) -> np.ndarray:
+    # The mean comes off after the product, and only float64 has digits to spare for that.
+    working = dtype if mean is None else np.float64
+    if X.shape[0] == 1:
+        out = X.data.astype(working)[None] @ weights[X.indices]
+    else:
+        out = sparse_product(X.astype(working, copy=False), weights)
+    if mean is not None:
+        out -= mean.astype(np.float64, copy=False) @ weights
+    return out
+
+
+def _project_dense(
+    X: np.ndarray, weights: np.ndarray, mean: np.ndarray | None, offset: np.ndarray | None, dtype: np.dtype
+) -> np.ndarray:
+    (n, d), k, kernel = X.shape, weights.shape[1], loops("projection", dtype)
+    # An odd number of vectors in a row spreads a column of them over the cache's sets.
+    padded = aligned_empty((d, (round_up(k, kernel.lanes) // kernel.lanes | (k > 100)) * kernel.lanes), dtype)
+    padded[:, :k], padded[:, k:] = weights, 0
+    centre, shift = np.zeros(d, dtype), np.zeros(k, dtype)
+    if mean is not None:
+        centre[:] = mean
+        if not np.can_cast(mean.dtype, dtype):
+            shift += np.einsum("i,ij->j", centre - mean, weights)
+    if offset is not None:
+        shift += offset
+    # Weights that outgrow the cache are read once for many rows.
+    block = kernel.tile_rows if padded.nbytes < 2**18 else 48
+    out = np.empty((n, k), dtype)
+
+    def work(start: int, stop: int) -> None:
+        centred = aligned_empty((block, kernel.stride), dtype)
+        centred[:, :d] = 0
+        for rows, (part,) in read_blocks((X,), start, stop, dtype, block):
+            kernel.project(part, centre, padded, shift, centred, out[rows])
+
+    map_ranges(work, n, n * (padded.nbytes / 4e11 + (d + k) * dtype.itemsize / 4e10), multiple=block)
+    return out
