@@ -11,24 +11,50 @@ cdef enum:
 lanes, tile_rows, stride = LANES, TILE_ROWS, STRIDE
 
 
-cdef inline void add_tile(
-    const real* centred, const real* weights, Py_ssize_t step, Py_ssize_t depth, int n_vecs,
-    const real* before, Py_ssize_t skip, real* out, Py_ssize_t out_step,
-    Py_ssize_t rows, Py_ssize_t columns,
+cdef inline void centre_row(const real* x, const real* centre, Py_ssize_t d, real* out) noexcept nogil:
+    cdef Py_ssize_t j, whole = d - d % LANES
+    for j from 0 <= j < whole by LANES:
+        store(out + j, load(x + j) - load(centre + j))
+    if whole < d:
+        store(out + whole, load_part(x + whole, d - whole) - load_part(centre + whole, d - whole))
+
+
+cdef inline void add_strip(
+    const real* a, Py_ssize_t a_row, Py_ssize_t a_step, const real* b, Py_ssize_t b_step, Py_ssize_t depth,
+    const real* before, Py_ssize_t skip, real* out, Py_ssize_t rows, Py_ssize_t k, Py_ssize_t column,
+    int n_vecs,
 ) noexcept nogil:
     cdef vec sums[TILE_SUMS]
+    cdef vec earlier
     cdef int r, v
-    cdef Py_ssize_t left
-    multiply_tile(centred, STRIDE, 1, weights, step, depth, TILE_ROWS, n_vecs, sums)
-    for r in range(TILE_ROWS):
-        if r < rows:
-            for v in range(n_vecs):
-                left = columns - v * LANES
-                store_part(
-                    out + r * out_step + v * LANES,
-                    sums[r * TILE_VECS + v] + load_part(before + r * skip + v * LANES, left),
-                    left,
-                )
+    cdef Py_ssize_t i, j
+    for i from 0 <= i < rows by TILE_ROWS:
+        multiply_tile(a + i * a_row, a_row, a_step, b + column, b_step, depth, TILE_ROWS, n_vecs, sums)
+        for r in range(TILE_ROWS):
+            if i + r < rows:
+                for v in range(n_vecs):
+                    j = column + v * LANES
+                    earlier = load_part(before + (i + r) * skip + j, k - j)
+                    store_part(out + (i + r) * k + j, sums[r * TILE_VECS + v] + earlier, k - j)
+
+
+cdef inline void add_product(
+    const real* a, Py_ssize_t a_row, Py_ssize_t a_step, const real* b, Py_ssize_t b_step, Py_ssize_t depth,
+    const real* before, Py_ssize_t skip, real* out, Py_ssize_t rows, Py_ssize_t k,
+) noexcept nogil:
+    """out (rows, k) = a @ b + before, whose rows are `skip` apart."""
+    cdef Py_ssize_t column = 0, n_vecs
+    while column < k:
+        n_vecs = (k - column + LANES - 1) // LANES
+        # A tile of one vector is slow, so four are cut into two and two.
+        n_vecs = 2 if n_vecs == 4 else min(n_vecs, 3)
+        if n_vecs == 1:
+            add_strip(a, a_row, a_step, b, b_step, depth, before, skip, out, rows, k, column, 1)
+        elif n_vecs == 2:
+            add_strip(a, a_row, a_step, b, b_step, depth, before, skip, out, rows, k, column, 2)
+        else:
+            add_strip(a, a_row, a_step, b, b_step, depth, before, skip, out, rows, k, column, 3)
+        column += n_vecs * LANES
 
 
 def project(
@@ -41,35 +67,36 @@ def project(
     is finite scratch of shape (a multiple of TILE_ROWS, STRIDE), so the centred rows never leave the cache.
     """
     cdef Py_ssize_t n = X.shape[0], d = X.shape[1], k = out.shape[1], block = centred.shape[0]
-    cdef Py_ssize_t step = weights.shape[1], start, rows, first, depth, i, j, column, n_vecs, skip
-    cdef const real* x
-    cdef const real* w
-    cdef const real* before
-    cdef real* target
+    cdef Py_ssize_t start, rows, first, depth, i
     with nogil:
         for start from 0 <= start < n by block:
             rows = min(block, n - start)
             for first from 0 <= first < d by DEPTH:
                 depth = min(d - first, <Py_ssize_t> DEPTH)
                 for i in range(rows):
-                    x, w, target = &X[start + i, first], &centre[first], &centred[i, 0]
-                    for j from 0 <= j < depth by LANES:
-                        store(target + j, load_part(x + j, depth - j) - load_part(w + j, depth - j))
-                column = 0
-                while column < k:
-                    n_vecs = (k - column + LANES - 1) // LANES
-                    # A tile of one vector is slow, so four are cut into two and two.
-                    n_vecs = 2 if n_vecs == TILE_VECS + 1 else min(n_vecs, <Py_ssize_t> TILE_VECS)
-                    w = &weights[first, column]
-                    for i from 0 <= i < rows by TILE_ROWS:
-                        x, target = &centred[i, 0], &out[start + i, column]
-                        before, skip = &offset[column], 0
-                        if first:
-                            before, skip = target, k
-                        if n_vecs == 1:
-                            add_tile(x, w, step, depth, 1, before, skip, target, k, rows - i, k - column)
-                        elif n_vecs == 2:
-                            add_tile(x, w, step, depth, 2, before, skip, target, k, rows - i, k - column)
-                        else:
-                            add_tile(x, w, step, depth, 3, before, skip, target, k, rows - i, k - column)
-                    column += n_vecs * LANES
+                    centre_row(&X[start + i, first], &centre[first], depth, &centred[i, 0])
+                add_product(
+                    &centred[0, 0], STRIDE, 1, &weights[first, 0], weights.shape[1], depth,
+                    <const real*> &out[start, 0] if first else &offset[0], k if first else 0,
+                    &out[start, 0], rows, k,
+                )
+
+
+def project_transposed(
+    const real[:, :] X, const real[::1] centre, const real[:, ::1] weights, real[:, ::1] centred,
+    real[:, ::1] out,
+):
+    """out += (X - centre).T @ weights, with the layouts of `project`."""
+    cdef Py_ssize_t n = X.shape[0], d = X.shape[1], k = out.shape[1], block = centred.shape[0]
+    cdef Py_ssize_t start, rows, first, width, j
+    with nogil:
+        for first from 0 <= first < d by DEPTH:
+            width = min(d - first, <Py_ssize_t> DEPTH)
+            for start from 0 <= start < n by block:
+                rows = min(block, n - start)
+                for j in range(rows):
+                    centre_row(&X[start + j, first], &centre[first], width, &centred[j, 0])
+                add_product(
+                    &centred[0, 0], 1, STRIDE, &weights[start, 0], weights.shape[1], rows,
+                    &out[first, 0], k, &out[first, 0], width, k,
+                )

@@ -45,6 +45,20 @@ def add_offsets(
             i += 1
 
 
+def add_squares(const real[:, :] X, const double[::1] weights, const double[::1] mean, double[::1] sums):
+    """sums += weight * (x - mean)^2 for each row. Weights may be None."""
+    cdef Py_ssize_t i, j
+    cdef bint weighted = weights is not None
+    cdef double weight, gap
+    cdef const real* x
+    with nogil:
+        for i in range(X.shape[0]):
+            x, weight = &X[i, 0], weights[i] if weighted else 1
+            for j in range(X.shape[1]):
+                gap = <double> x[j] - mean[j]
+                sums[j] += weight * gap * gap
+
+
 cdef inline void pack_row(
     const real* x, Py_ssize_t d, Py_ssize_t column, const real* high, const real* low, vec factor,
     real* packed,

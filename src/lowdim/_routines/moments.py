@@ -115,6 +115,17 @@ def data_precision(X: Matrix) -> float:
     return EPS32 if was_cast else EPS64
 
 
+def require_finite_squares(squares: np.ndarray) -> None:
+    if not squares.max() < 1e300:
+        raise ValueError("The input's variance is too large for float64. Rescale the data.")
+
+
+def unit_spread(weight: float, mean: np.ndarray, squares: np.ndarray, data_eps: float) -> np.ndarray:
+    """The standard deviation of each column, or 1 where it varies by no more than its rounding."""
+    varies = squares > weight * (data_eps * mean) ** 2
+    return np.where(varies, np.sqrt(squares / degrees_of_freedom(weight)), 1)
+
+
 def _summarise(
     views: tuple[Matrix, ...],
     labels: np.ndarray | None,
@@ -130,14 +141,13 @@ def _summarise(
     data_eps, d = max(map(data_precision, views)), means.shape[1]
     if arithmetic != "double" and float_type(*views) == np.float32 and n * d * d > 1e7:
         scatter = scatter_about(views, means, np.dtype(np.float32), labels, weights)
-        if _suits_float32(scatter.diagonal(), totals.sum(), means):
+        if suits_float32(scatter.diagonal(), totals.sum(), means):
             found = _assemble(totals, means, scatter, data_eps, EPS32)
             each_view = (slice(dx), slice(dx, None))[: len(views)]
             if arithmetic == "fast" or all(_is_resolved(found.within.columns(view)) for view in each_view):
                 return found
     scatter = scatter_about(views, means, np.dtype(np.float64), labels, weights)
-    if not math.isfinite(scatter.trace()):
-        raise ValueError("The input's variance is too large for float64. Rescale the data.")
+    require_finite_squares(scatter.diagonal())
     return _assemble(totals, means, scatter, data_eps, EPS64)
 
 
@@ -149,7 +159,7 @@ def _assemble(
     return ClassMoments(weights, means, Moments(total, mean, scatter, data_eps, product_eps))
 
 
-def _suits_float32(squares: np.ndarray, weight: float, means: np.ndarray) -> bool:
+def suits_float32(squares: np.ndarray, weight: float, means: np.ndarray) -> bool:
     """Whether no square overflowed or underflowed. A zero is believed where the mean is not tiny."""
     size = np.abs(means).max(axis=0)
     constant = (squares == 0) & ((size == 0) | (size > 1e-10))

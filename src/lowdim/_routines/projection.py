@@ -32,12 +32,29 @@ def project(
     require_memory(n * k * dtype.itemsize, "The result", "Lower n_components, or pass fewer rows at a time.")
     if not isinstance(X, np.ndarray):
         out = _project_sparse(X, weights, mean, dtype)
-    elif n * d > 4096 and n > 4 and k:
+    elif n * d > 4096 and n > 12 and k:
         return _project_dense(X, weights, mean, offset, dtype)
     else:
         rows = np.asarray(X, dtype)
         out = (rows if mean is None else rows - mean).astype(dtype, copy=False) @ weights
     return (out if offset is None else out + offset).astype(dtype, copy=False)
+
+
+def project_transposed(X: np.ndarray, weights: np.ndarray, mean: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """(X - mean).T @ weights in `dtype`, for dense X (n, d) and `weights` (n, k), with no copy of X."""
+    (n, d), k, kernel = X.shape, weights.shape[1], loops("projection", dtype)
+    padded, centre, out = _pad_rows(weights, dtype), mean.astype(dtype), np.zeros((d, k), dtype)
+
+    def work(start: int, stop: int) -> None:
+        centred = aligned_empty((64, kernel.stride), dtype)
+        centred[:, : stop - start + kernel.lanes] = 0
+        for rows, (part,) in read_blocks((X[:, start:stop],), 0, n, dtype, 64):
+            kernel.project_transposed(part, centre[start:stop], padded[rows], centred, out[start:stop])
+
+    map_ranges(work, d, d * (padded.nbytes / 4e11 + n * dtype.itemsize / 4e10), multiple=256)
+    if not np.can_cast(mean.dtype, dtype):
+        out += np.outer((centre - mean).astype(dtype), padded.sum(axis=0)[:k])
+    return out
 
 
 def hotelling_t2(scores: np.ndarray, variances: np.ndarray) -> np.ndarray:
@@ -92,9 +109,7 @@ def _project_dense(
     X: np.ndarray, weights: np.ndarray, mean: np.ndarray | None, offset: np.ndarray | None, dtype: np.dtype
 ) -> np.ndarray:
     (n, d), k, kernel = X.shape, weights.shape[1], loops("projection", dtype)
-    # An odd number of vectors in a row spreads a column of them over the cache's sets.
-    padded = aligned_empty((d, (round_up(k, kernel.lanes) // kernel.lanes | (k > 100)) * kernel.lanes), dtype)
-    padded[:, :k], padded[:, k:] = weights, 0
+    padded = _pad_rows(weights, dtype)
     centre, shift = np.zeros(d, dtype), np.zeros(k, dtype)
     if mean is not None:
         centre[:] = mean
@@ -114,3 +129,11 @@ def _project_dense(
 
     map_ranges(work, n, n * (padded.nbytes / 4e11 + (d + k) * dtype.itemsize / 4e10), multiple=block)
     return out
+
+
+def _pad_rows(weights: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    k, lanes = weights.shape[1], loops("projection", dtype).lanes
+    # An odd number of vectors in a long row spreads a column of them over the cache's sets.
+    padded = aligned_empty((len(weights), (round_up(k, lanes) // lanes | (k > 100)) * lanes), dtype)
+    padded[:, :k], padded[:, k:] = weights, 0
+    return padded

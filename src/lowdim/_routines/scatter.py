@@ -47,6 +47,22 @@ def group_means(
     return totals, means
 
 
+def column_moments(X: Matrix, weights: np.ndarray | None = None) -> tuple[float, np.ndarray, np.ndarray]:
+    """The total weight, and each column's mean and sum of squares about it. Sparse X must be finite."""
+    if not isinstance(X, np.ndarray):
+        return _sparse_column_moments(X, weights)
+    (total,), (mean,) = group_means(X, weights=weights)
+    dtype = float_type(X)
+
+    def add(bounds: tuple[int, int]) -> np.ndarray:
+        sums = np.zeros(len(mean))
+        for rows, (block,) in read_blocks((X,), *bounds, dtype):
+            loops("scatter", dtype).add_squares(block, take(weights, rows), mean, sums)
+        return sums
+
+    return float(total), mean, reduce_tasks(add, operator.iadd, split(len(X), X.size / 1e10, multiple=16))
+
+
 def scatter_about(
     views: tuple[Matrix, ...],
     centres: np.ndarray,
@@ -63,6 +79,25 @@ def scatter_about(
     route = _tiled if d <= _WIDEST_TILED else _through_blas
     with np.errstate(invalid="ignore", over="ignore"):
         return route(views, centres, dtype, labels, None if weights is None else np.sqrt(weights))
+
+
+def _sparse_column_moments(X: Matrix, weights: np.ndarray | None) -> tuple[float, np.ndarray, np.ndarray]:
+    (n, d), columns = X.shape, X.indices.astype(np.intp)
+    total = float(n if weights is None else weights.sum())
+    entry_weights = None if weights is None else np.repeat(weights, np.diff(X.indptr))
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        return np.bincount(columns, values if entry_weights is None else values * entry_weights, d)
+
+    stored = np.bincount(columns, minlength=d)
+    absent = np.where(stored == n, 0, total - (stored if weights is None else sums(np.ones(1))))
+    mean = sums(X.data) / total
+    gaps = X.data - mean[columns]
+    if (stored == n).any():  # A second pass gives a constant column its exact mean.
+        mean += (sums(gaps) - absent * mean) / total
+        gaps = X.data - mean[columns]
+    with np.errstate(over="ignore"):
+        return total, mean, sums(np.square(gaps, out=gaps)) + absent.clip(0) * mean**2
 
 
 def _tiled(

@@ -7,8 +7,9 @@ import scipy.linalg
 from scipy.linalg import lapack
 
 from lowdim._routines.eigen import canonical_signs
+from lowdim._routines.lanczos import narrow_lanczos
 from lowdim._routines.moments import EPS64, Moments, degrees_of_freedom
-from lowdim._routines.projection import inverse_or_zero
+from lowdim._routines.projection import inverse_or_zero, project
 from lowdim._runtime.blas import blas_threads
 
 
@@ -17,10 +18,19 @@ def lapack_threads(order: int) -> AbstractContextManager[None]:
     return blas_threads(1) if 48 < order <= 1200 else nullcontext()
 
 
-def leading_eigenpairs(matrix: np.ndarray, k: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The k largest eigenvalues of a dense symmetric matrix, descending, and their vectors (d, k)."""
+def leading_eigenpairs(
+    matrix: np.ndarray, k: int | None = None, eps: float = EPS64
+) -> tuple[np.ndarray, np.ndarray]:
+    """The k largest eigenvalues of a dense symmetric matrix, descending, and their vectors (d, k).
+
+    `eps` is the relative precision of the entries.
+    """
     d = len(matrix)
     k = d if k is None else min(k, d)
+    if k and d >= 8 * k + 300:
+        found = narrow_lanczos(lambda rows: project(matrix, rows.T).T, d, k, eps, max_products=d // 2)
+        if found is not None:
+            return found
     values = np.empty(0)
     with lapack_threads(d):
         if d > 48 and 0 < 5 * k < d:
@@ -42,7 +52,7 @@ def whitener(moments: Moments, *, ddof: int = 1, ridge: float = 0, tol: float = 
         moments = moments._replace(scatter=moments.scatter + dof * ridge * np.eye(len(moments.mean)))
     varying, lengths, correlation, rounding = _standardise(moments)
     with lapack_threads(len(varying)):
-        root = _inverse_cholesky(correlation, _noise(moments, len(varying), tol) + rounding.max(initial=0))
+        root = inverse_cholesky(correlation, _noise(moments, len(varying), tol) + rounding.max(initial=0))
         if root is None:
             values, vectors = _significant_eigenpairs(moments, correlation, rounding, tol)
             root = vectors / np.sqrt(values)
@@ -57,7 +67,7 @@ def principal_axes(moments: Moments, k: int | None = None, *, ddof: int = 1) -> 
     Variances beyond the rank, as `whitener` judges it, are exactly 0. The principal whitening is
     `axes[:rank].T / sqrt(variances[:rank])`.
     """
-    values, vectors = leading_eigenpairs(moments.scatter, k)
+    values, vectors = leading_eigenpairs(moments.scatter, k, moments.product_eps)
     k = len(values)
     if k and not stands_clear(moments, values, vectors):
         # The root of the correlation matrix keeps the digits of columns in small units.
@@ -122,7 +132,7 @@ def _noise(moments: Moments, largest: float, tol: float, products: bool = True) 
     return max(tol**2, products * moments.correlation_noise() + relative * largest)
 
 
-def _inverse_cholesky(correlation: np.ndarray, noise: float) -> np.ndarray | None:
+def inverse_cholesky(correlation: np.ndarray, noise: float) -> np.ndarray | None:
     """A whitener at a tenth of the cost of eigenvectors, if every eigenvalue is provably above `noise`."""
     if not len(correlation):
         return correlation

@@ -1,0 +1,256 @@
+"""Linear discriminant analysis."""
+
+import warnings
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from lowdim._base.estimator import fitted, fitting
+from lowdim._base.parameters import BOOLEAN, NONE, Rule, integer, number, one_of
+from lowdim._linear.inputs import check_labels, require_two_classes
+from lowdim._linear.projecting import Projecting, checked_projection, require_at_most, share_of
+from lowdim._routines.blocks import float_type
+from lowdim._routines.class_covariance import extend_stream, pooled_within, streamed_within, within_classes
+from lowdim._routines.discriminant import Within, discriminants
+from lowdim._routines.moments import ClassMoments, data_precision, merge_classes, summarise_classes
+from lowdim._routines.scatter import group_means
+
+
+class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
+    """Fisher's discriminants, and the classifier for Gaussian classes that share one covariance.
+
+    Parameters
+    ----------
+    solver : {"svd", "lsqr", "eigen"}, default="svd"
+        All share one algorithm, and differ in scikit-learn's conventions. "svd" pools the rows for the
+        covariance and centres its output. The others weight each class's covariance by its prior, keep
+        ``covariance_`` and do not centre.
+    shrinkage : float in [0, 1], "auto" or None, default=None
+        How far the covariance moves towards a multiple of the identity. "auto" applies Ledoit and Wolf's
+        rule to each standardised class.
+    priors : array-like of shape (n_classes,), optional
+        The default is the classes' shares of the rows.
+    n_components : int, optional
+        Columns of `transform`. The default and limit is ``min(n_classes - 1, n_features)``.
+    store_covariance : bool, default=False
+        Keep ``covariance_`` under any solver and for wide data.
+    tol : float, default=1e-4
+        The least standardised spread within classes. A direction with less ranks first if the class means
+        differ along it, and is ignored if not.
+    covariance_estimator : object with ``fit`` and ``covariance_``, optional
+        Estimates each class's covariance, in place of ``shrinkage``.
+    n_jobs : int, optional
+        Threads. None means the usable cores.
+
+    Attributes
+    ----------
+    scalings_ : ndarray of shape (n_features, min(n_classes - 1, n_features))
+        The discriminants, best first, with unit variance within classes; zeros beyond the means' rank.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each discriminant's share of the variance between classes.
+    coef_, intercept_ : ndarray
+        The linear scores: a row for each class, or one row for two classes.
+    means_ : ndarray of shape (n_classes, n_features)
+    xbar_ : ndarray of shape (n_features,), float64
+        The mean of ``means_`` under the priors.
+    covariance_ : ndarray of shape (n_features, n_features)
+    classes_, priors_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+
+    References
+    ----------
+    R. Fisher, "The use of multiple measurements in taxonomic problems", 1936.
+    O. Ledoit and M. Wolf, "A well-conditioned estimator for large-dimensional covariance matrices", 2004.
+
+    Examples
+    --------
+    >>> from lowdim import LinearDiscriminantAnalysis
+    >>> X, y = [[0, 5], [2, 1], [1, 1], [6, 4], [8, 2], [7, 0]], ["a", "a", "a", "b", "b", "b"]
+    >>> lda = LinearDiscriminantAnalysis().fit(X, y)
+    >>> lda.predict([[1, 3], [9, 3]]).tolist(), lda.transform(X).shape
+    (['a', 'b'], (6, 1))
+    """
+
+    _rules = {  # noqa: RUF012
+        "solver": one_of("svd", "lsqr", "eigen"),
+        "shrinkage": number(0, 1, "[]") | one_of("auto") | NONE,
+        "n_components": integer(1) | NONE,
+        "store_covariance": BOOLEAN,
+        "tol": number(0),
+        "covariance_estimator": Rule(lambda value: hasattr(value, "fit"), "an estimator") | NONE,
+    }
+    _summary: Any  # For partial_fit: pooled moments, a stream for each class, or None.
+
+    def __init__(
+        self,
+        solver: str = "svd",
+        shrinkage: Any = None,
+        priors: ArrayLike | None = None,
+        n_components: int | None = None,
+        store_covariance: bool = False,
+        tol: float = 1e-4,
+        covariance_estimator: Any = None,
+        *,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.solver = solver
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.n_components = n_components
+        self.store_covariance = store_covariance
+        self.tol = tol
+        self.covariance_estimator = covariance_estimator
+        self.n_jobs = n_jobs
+
+    @fitting
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the discriminants and the class scores."""
+        rows = self._rows(X, reset=True, min_samples=2)
+        self.classes_, labels = np.unique(check_labels(y, len(rows)), return_inverse=True)
+        require_two_classes(self.classes_)
+        priors = self._priors(np.bincount(labels))
+        if self.covariance_estimator is None:
+            shares = priors if self._weights_by_priors() else None
+            means, within, self._summary = within_classes(rows, labels, shares, self.shrinkage == "auto")
+        else:
+            means, self._summary = group_means(rows, labels, len(priors))[1], None
+            within = self._estimated_within(rows, labels, priors)
+        data_eps = self._summary.within.data_eps if self._summary else data_precision(rows)
+        self._solve(within, means, priors, data_eps, float_type(rows))
+        return self
+
+    @fitting
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Add a batch, with the result of `fit` on all rows so far. Name all `classes` the first time."""
+        if self.covariance_estimator is not None:
+            raise ValueError("partial_fit cannot use a covariance_estimator. Use shrinkage.")
+        first, auto = not self.__sklearn_is_fitted__(), self.shrinkage == "auto"
+        rows = self._rows(X, reset=first)
+        labels, n_classes = self._encode(check_labels(y, len(rows)), classes, first), len(self.classes_)
+        pooled = not (auto or self._weights_by_priors())
+        if not first and not isinstance(self._summary, ClassMoments if pooled else list):
+            raise ValueError("This fit kept no moments to add to. Use partial_fit from the first batch on.")
+        if pooled:
+            batch = summarise_classes(rows, labels, n_classes, arithmetic="double")
+            self._summary = batch if first else merge_classes(self._summary, batch)
+            priors = self._priors(self._summary.weights)
+            means, within = self._summary.means, pooled_within(self._summary)
+        else:
+            streams = [None] * n_classes if first else self._summary
+            self._summary = [extend_stream(s, rows[labels == c], auto) for c, s in enumerate(streams)]
+            counts = np.array([stream.moments.weight if stream else 0 for stream in self._summary])
+            priors = self._priors(counts)
+            shares = priors if self._weights_by_priors() else counts / counts.sum()
+            means, within = streamed_within(self._summary, shares, rows.shape[1])
+        self._solve(within, means, priors, data_precision(rows), float_type(rows if first else self.means_))
+        return self
+
+    @fitted
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Each row's coordinates on the discriminants."""
+        weights = self.scalings_[:, : self._n_features_out]
+        offset = None if self.solver == "svd" else self.xbar_ @ weights
+        return checked_projection(self._rows(X, reset=False), weights, self.xbar_, offset)
+
+    @fitted
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """``X @ coef_.T + intercept_``: log-posteriors up to a constant, or for two classes the log-odds."""
+        if len(self.classes_) > 2 and self.solver != "svd":
+            return checked_projection(self._rows(X, reset=False), self.coef_.T, offset=self.intercept_)
+        scores, dtype = self._class_scores(X)
+        return (scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]).astype(dtype, copy=False)
+
+    @fitted
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class of each row."""
+        return self.classes_[self._class_scores(X)[0].argmax(axis=1)]
+
+    @fitted
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """The logarithm of `predict_proba`, accurate even where that is 0."""
+        scores, dtype = self._class_scores(X)
+        scores -= scores.max(axis=1, keepdims=True)
+        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        return scores.astype(dtype, copy=False)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The posterior probability of each class."""
+        return np.exp(self.predict_log_proba(X))
+
+    def _class_scores(self, X: ArrayLike) -> tuple[np.ndarray, np.dtype]:
+        rows = self._rows(X, reset=False)
+        # A perfect separator gives huge scores, beside which float32 would lose the other directions.
+        dtype = np.float64 if self._is_degenerate else None
+        scores = checked_projection(rows, self._class_weights, self.xbar_, self._class_offsets, dtype)
+        return scores, float_type(rows)
+
+    def _weights_by_priors(self) -> bool:
+        return self.priors is not None and self.solver != "svd"
+
+    def _priors(self, counts: np.ndarray) -> np.ndarray:
+        """Summing to 1, with 0 for a class that has no rows yet."""
+        if self.priors is None:
+            return counts / counts.sum()
+        priors = np.asarray(self.priors, np.float64)
+        if priors.shape != counts.shape:
+            raise ValueError(f"priors must have one value for each of the {len(counts)} classes.")
+        if not (np.isfinite(priors).all() and priors.min() >= 0 and priors @ counts > 0):
+            raise ValueError(
+                "priors must be non-negative and finite, and positive for a class that has rows."
+            )
+        if abs(priors.sum() - 1) > 1e-5:
+            warnings.warn("The priors do not sum to 1, and were rescaled.", UserWarning, stacklevel=4)
+        return priors * (counts > 0) / priors[counts > 0].sum()
+
+    def _encode(self, y: np.ndarray, classes: ArrayLike | None, first: bool) -> np.ndarray:
+        if first:
+            self.classes_ = np.unique(y if classes is None else classes)
+            require_two_classes(self.classes_)
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError("classes differs from that of the first call to partial_fit.")
+        if not (known := np.isin(y, self.classes_)).all():
+            raise ValueError(f"y holds {y[~known][0]}, which the first call did not name in classes.")
+        return np.searchsorted(self.classes_, y)
+
+    def _estimated_within(self, rows: np.ndarray, labels: np.ndarray, priors: np.ndarray) -> Within:
+        if self.shrinkage:
+            raise ValueError("Set only one of shrinkage and covariance_estimator.")
+        estimator, matrix = deepcopy(self.covariance_estimator), np.zeros((rows.shape[1],) * 2)
+        for c, prior in enumerate(priors):
+            estimator.fit(rows[labels == c])
+            if not hasattr(estimator, "covariance_"):
+                raise ValueError(f"{type(estimator).__name__} does not have a covariance_ attribute.")
+            matrix += prior * estimator.covariance_
+        return Within(matrix, np.zeros(len(matrix)), False)
+
+    def _solve(
+        self, within: Within, means: np.ndarray, priors: np.ndarray, eps: float, dtype: np.dtype
+    ) -> None:
+        n_classes, d = means.shape
+        limit = min(n_classes - 1, d)
+        self._n_features_out = k = int(self.n_components or limit)
+        require_at_most(k, limit, "min(n_classes - 1, n_features)")
+        if self.shrinkage not in (None, "auto"):
+            within = within.shrunk(self.shrinkage)
+        vars(self).pop("covariance_", None)
+        if self.store_covariance or (self.solver != "svd" and not within.is_factor):
+            self.covariance_ = within.covariance()
+        found = discriminants(within, means, priors, self.tol, eps)
+        rank, separations = len(found.separations), np.zeros(limit)
+        self.scalings_ = np.zeros((d, limit), dtype)
+        self.scalings_[:, :rank], separations[:rank] = found.scalings, found.separations
+        self.explained_variance_ratio_ = share_of(separations[:k], separations.sum()).astype(dtype)
+        self.means_, self.priors_, self.xbar_ = means.astype(dtype), priors.astype(dtype), priors @ means
+        log_priors = np.log(priors, out=np.full(n_classes, -np.inf), where=priors > 0)
+        weights, self._is_degenerate = found.solved[:, :-1].copy(), found.is_degenerate
+        offsets = log_priors - np.einsum("cj,jc->c", means - self.xbar_, weights) / 2
+        self._class_weights, self._class_offsets = weights, offsets
+        coef, intercept = weights.T, offsets - self.xbar_ @ weights
+        if n_classes == 2:
+            coef, intercept = coef[1:] - coef[:1], intercept[1:] - intercept[:1]
+        elif self.solver != "svd":
+            coef, intercept = coef + found.solved[:, -1], intercept - self.xbar_ @ found.solved[:, -1] / 2
+        self.coef_, self.intercept_ = coef.astype(dtype), intercept.astype(dtype)

@@ -1,0 +1,114 @@
+"""The covariance within classes: pooled, weighted by priors, or shrunk by Ledoit and Wolf's rule."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._routines.blocks import read_rows, row_slices
+from lowdim._routines.discriminant import Within
+from lowdim._routines.moments import ClassMoments, Moments, merge, summarise, summarise_classes
+from lowdim._routines.projection import inverse_or_zero
+from lowdim._routines.scatter import column_moments, group_means
+from lowdim._routines.whitening import lapack_threads
+from lowdim._runtime.memory import require_memory
+
+
+class ClassStream(NamedTuple):
+    """The moments of one class's rows less `origin`; for Ledoit-Wolf, followed by those of their squares."""
+
+    origin: np.ndarray
+    moments: Moments
+
+
+def within_classes(
+    X: np.ndarray, labels: np.ndarray, shares: np.ndarray | None, ledoit_wolf: bool
+) -> tuple[np.ndarray, Within, ClassMoments | None]:
+    """The class means, the sum of share * covariance over the classes, and the pooled moments if formed.
+
+    Shares of None pool the rows. Wide data gives a factor, and no d x d matrix.
+    """
+    (n, d), counts = X.shape, np.bincount(labels)
+    pooled = shares is None and not ledoit_wolf
+    shares, diagonal = counts / n if shares is None else shares, np.zeros(d)
+    if ledoit_wolf:
+        rules = [_ledoit_wolf(*_standardised_powers(X[labels == c])) for c in range(len(counts))]
+        diagonal = shares @ np.array([amount * target for amount, target in rules])
+        shares = shares * [1 - amount for amount, _ in rules]
+    weights = (shares / counts)[labels]
+    if n + len(counts) < d:
+        require_memory(32 * n * d, "The residuals of wide data", "Select fewer features first.")
+        means = group_means(X, labels, len(counts))[1]
+        residuals = X - means[labels]
+        residuals *= np.sqrt(weights)[:, None]
+        return means, Within(residuals, diagonal, True), None
+    if pooled:
+        moments = summarise_classes(X, labels, len(counts))
+        return moments.means, pooled_within(moments), moments
+    moments = summarise_classes(X, labels, len(counts), weights=weights)
+    means = moments.means if shares.all() else group_means(X, labels, len(counts))[1]
+    return means, Within(moments.within.scatter, diagonal, False), None
+
+
+def pooled_within(moments: ClassMoments) -> Within:
+    return Within(moments.within.covariance(ddof=0), np.zeros(moments.means.shape[1]), False)
+
+
+def extend_stream(stream: ClassStream | None, X: np.ndarray, ledoit_wolf: bool) -> ClassStream | None:
+    """Add rows of one class."""
+    if not len(X):
+        return stream
+    origin = X[0].astype(np.float64) if stream is None else stream.origin
+    shifted = X - origin
+    moments = summarise(shifted, shifted**2 if ledoit_wolf else None)
+    return ClassStream(origin, moments if stream is None else merge(stream.moments, moments))
+
+
+def streamed_within(
+    streams: list[ClassStream | None], shares: np.ndarray, d: int
+) -> tuple[np.ndarray, Within]:
+    """The class means and covariance that `within_classes` would give for all the rows so far."""
+    means, matrix, diagonal = np.zeros((len(streams), d)), np.zeros((d, d)), np.zeros(d)
+    for c, stream in enumerate(streams):
+        if stream is None:
+            continue
+        n, mean, scatter = stream.moments[:3]
+        means[c], covariance, amount = stream.origin + mean[:d], scatter[:d, :d] / n, 0.0
+        if len(mean) > d:
+            # A standardised row's squared length is linear in its values and their squares.
+            inverse = inverse_or_zero(covariance.diagonal())
+            form = np.concatenate([-2 * mean[:d] * inverse, inverse])
+            fourth = form @ scatter @ form / n + np.count_nonzero(inverse) ** 2
+            amount, target = _ledoit_wolf(n, covariance.diagonal(), inverse @ covariance**2 @ inverse, fourth)
+            diagonal += shares[c] * amount * target
+        matrix += shares[c] * (1 - amount) * covariance
+    return means, Within(matrix, diagonal, False)
+
+
+def _standardised_powers(X: np.ndarray) -> tuple[float, np.ndarray, float, float]:
+    """The arguments of `_ledoit_wolf`."""
+    (n, d), (_, mean, squares) = X.shape, column_moments(X)
+    inverse, fourth = inverse_or_zero(squares / n), 0.0
+    for rows in row_slices(0, n, d):
+        centred = read_rows(X, rows, np.float64) - mean
+        fourth += np.sum(np.einsum("ij,j->i", np.square(centred, out=centred), inverse) ** 2) / n
+    if n < d:
+        standard = (X - mean) * np.sqrt(inverse)
+        with lapack_threads(n):
+            products = standard @ standard.T / n
+    else:
+        products = summarise(X, arithmetic="fast").scaled(np.sqrt(inverse)).covariance(ddof=0)
+    return n, squares / n, float(np.einsum("ij,ij->", products, products)), fourth
+
+
+def _ledoit_wolf(
+    n: float, variances: np.ndarray, square_norm: float, fourth: float
+) -> tuple[float, np.ndarray]:
+    """The amount of shrinkage for the correlation matrix, and its diagonal target in the data's units.
+
+    `square_norm` sums the squared correlations; `fourth` is the mean fourth power of a standardised row's
+    length. A constant column has unit scale, as in scikit-learn.
+    """
+    level = np.count_nonzero(variances) / len(variances)
+    distance, error = square_norm - len(variances) * level**2, (fourth - square_norm) / n
+    amount = min(error / distance, 1.0) if min(distance, error) > 1e-12 * square_norm else 0.0
+    return amount, level * np.where(variances > 0, variances, 1)

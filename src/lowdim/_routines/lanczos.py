@@ -1,0 +1,95 @@
+"""Many leading eigenpairs of an operator whose cost grows with the number of vectors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lowdim._routines.eigen import _orthonormal_extension
+from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.memory import require_memory
+from lowdim._runtime.progress import progress
+
+Eigenpairs = tuple[np.ndarray, np.ndarray]
+
+
+def narrow_lanczos(
+    multiply: Callable[[np.ndarray], np.ndarray],
+    n: int,
+    k: int,
+    eps: float,
+    *,
+    max_products: float,
+    power: tuple[int, int] | None = None,
+    rng: np.random.Generator | None = None,
+    block: int | None = None,
+) -> Eigenpairs | None:
+    """The k largest eigenvalues, descending, and their vectors (n, k); None if `max_products` are too few.
+
+    `multiply` maps float64 rows (b, n) to their products with a symmetric operator, to relative precision
+    `eps`. Blocks far narrower than k reach a higher polynomial degree for the same number of products. The
+    pairs converge to rounding level, or with `power` = (iterations, oversamples) until they are better than
+    randomised subspace iteration would leave them on this spectrum.
+    """
+    rng = rng or np.random.default_rng(0)
+    block = block or (8 if k <= 64 else 16 if k <= 256 else 32)
+    capacity = min(4 * k + 12 * block, n - block) // block * block
+    if capacity < k + 3 * block:
+        return None
+    require_memory(8 * n * (1.5 * capacity + k), "The Lanczos basis", "Lower n_components.")
+    basis, projected = np.empty((capacity, n)), np.zeros((capacity, capacity))
+    size, coupled, products, next_check = 0, 0, 0, 2 * k + block
+    rest = rng.standard_normal((block, n))
+    with blas_threads(1), progress("singular vectors", None) as advance:
+        while products < max_products:
+            new = slice(size, size + block)
+            # Made orthonormal first, the rows need only one pass against the whole basis.
+            rest = _orthonormal_extension(basis[:0], _unit_peak(rest), rng)
+            basis[new] = _orthonormal_extension(basis[:size], rest, rng)
+            images = np.array(multiply(basis[new]), np.float64, order="C")
+            size, products = size + block, products + block
+            projected[new, coupled:size] = images @ basis[coupled:size].T
+            rest = images - projected[new, coupled:size] @ basis[coupled:size]
+            coupled = new.start
+            advance()
+            if products < next_check and size < capacity:
+                continue
+            next_check = products + max(block, size // 7)
+            values, mix = np.linalg.eigh(projected[:size, :size])
+            values, mix = values[::-1], np.ascontiguousarray(mix.T[::-1])
+            unit = np.abs(values).max() or 1.0
+            rest /= unit
+            residuals = np.einsum("ij,ij->i", mix[:k, new] @ (rest @ rest.T), mix[:k, new]).clip(0) ** 0.5
+            allowed = _allowed_residuals(values / unit, k, eps, power)
+            if np.mean((residuals / allowed) ** 2) <= 1:
+                if block >= k or not _may_hide_copies(values[:k] / unit, allowed, block):
+                    return values[:k], basis[:size].T @ mix[:k].T
+                budget = max_products - products
+                return narrow_lanczos(multiply, n, k, eps, max_products=budget, power=power, rng=rng, block=k)
+            if size == capacity:
+                size, coupled = max(k + block, capacity // 2) // block * block, 0
+                basis[:size], projected[:] = mix[:size] @ basis, 0
+                projected[:size, :size] = np.diag(values[:size])
+    return None
+
+
+def _unit_peak(rows: np.ndarray) -> np.ndarray:
+    """Rescaled so that no square overflows."""
+    return rows / (max(rows.max(), -rows.min()) or 1.0)
+
+
+def _allowed_residuals(values: np.ndarray, k: int, eps: float, power: tuple[int, int] | None) -> np.ndarray:
+    """For Ritz values in units of the largest."""
+    exact = np.maximum(eps**0.75 * np.abs(values[:k]), eps / 4)
+    if power is None or values[k - 1] <= 0:
+        return exact
+    iterations, oversamples = power
+    # Each iteration shrinks what lies outside the subspace by the ratio of the first value left out.
+    ratios = max(values[min(k + oversamples, len(values) - 1)], 0) / values[:k]
+    left = values[:k] * (1 - ratios) * ratios ** (iterations + 0.5)
+    return np.maximum(exact, np.sqrt(np.mean(left**2)))
+
+
+def _may_hide_copies(values: np.ndarray, allowed: np.ndarray, block: int) -> bool:
+    """A block finds at most its width of equal values. More would displace the smaller ones found."""
+    first, last, margin = values[: 1 - block], values[block - 1 :], allowed[block - 1 :]
+    return bool(((first - last < np.minimum(margin, 1e-3 * first)) & (last - values[-1] > margin)).any())

@@ -1,0 +1,1 @@
+VARIANTS = [{}, {"solver": "eigen", "shrinkage": 0.1}]
