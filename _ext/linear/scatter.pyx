@@ -143,6 +143,35 @@ def add_scatter(
             add_triangle(&packed[0], rows, width, &tiles[0])
 
 
+def add_gram(
+    const real[:, :] X, const real[::1] high, const real[::1] low, const real[::1] factors,
+    real[::1] packed, double[::1] tiles,
+):
+    """tiles += the lower triangle of Z Z', where Z = (X - high - low) * factors, by columns.
+
+    This is `add_scatter` on the transpose, which is taken a square of vectors at a time while packing.
+    """
+    cdef Py_ssize_t n = X.shape[0], d = X.shape[1], start, stop, i, j
+    cdef int r
+    cdef vec square[LANES]
+    cdef vec centre, rest, factor
+    cdef real* out
+    with nogil:
+        for start from 0 <= start < d by DEPTH:
+            stop = min(d, start + DEPTH)
+            for i from 0 <= i < n by LANES:
+                out = &packed[i // PANEL * PANEL * DEPTH + i % PANEL]
+                for j from start <= j < stop by LANES:
+                    centre, rest = load_part(&high[j], d - j), load_part(&low[j], d - j)
+                    factor = load_part(&factors[j], d - j)
+                    for r in range(LANES):
+                        square[r] = (load_part(&X[min(i + r, n - 1), j], d - j) - centre - rest) * factor
+                    transpose(square)
+                    for r in range(LANES):
+                        store(out + (j - start + r) * PANEL, square[r])
+            add_triangle(&packed[0], stop - start, n, &tiles[0])
+
+
 def unpack(const double[::1] tiles, const Py_ssize_t[::1] columns, double[:, ::1] out):
     """Fill a symmetric matrix from `add_scatter`'s tiles. Packed column j goes to columns[j], unless -1."""
     cdef Py_ssize_t width = columns.shape[0], first, i, j

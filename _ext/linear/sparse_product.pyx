@@ -62,3 +62,20 @@ def multiply(
                 else:
                     row_strip(values, where, count, strip, step, STRIP_VECS, columns, &out[i, first])
             first += columns
+
+
+def add_outer_products(
+    const real[::1] data, const index_t[::1] indices, const index_t[::1] indptr, const double[::1] weights,
+    double[:, ::1] lower,
+):
+    """lower += the lower triangle of weight * x x' for each row, whose indices ascend. Weights may be None."""
+    cdef Py_ssize_t i, p, q
+    cdef bint weighted = weights is not None
+    cdef double value
+    cdef double* row
+    with nogil:
+        for i in range(indptr.shape[0] - 1):
+            for p in range(indptr[i], indptr[i + 1]):
+                value, row = <double> data[p] * (weights[i] if weighted else 1), &lower[indices[p], 0]
+                for q in range(indptr[i], p + 1):
+                    row[indices[q]] += value * <double> data[q]

@@ -69,3 +69,22 @@ def test_bad_values_are_named(value, cause):
     X[5, 1] = value
     with pytest.raises(ValueError, match=cause):
         moments.summarise(X)
+
+
+@pytest.mark.usefixtures("tier", "small_tasks")
+@pytest.mark.parametrize("shift", [0, 1e4])
+def test_sparse_scatter_with_and_without_a_column_that_would_cancel(shift, dtype):
+    X, weights = normal(3000, 200, dtype) * (normal(3000, 200, seed=1) > 2.5), np.arange(3000) % 3.0
+    X[:, 7] += shift
+    expected = class_scatter(X.astype(float), np.zeros(3000, int), weights)[1]
+    found = moments.summarise(sp.csr_array(X), weights=weights, arithmetic="double")
+    assert_allclose(found.scatter, expected, atol=1e-11)
+
+
+@pytest.mark.usefixtures("tier", "small_tasks")
+@pytest.mark.parametrize("shape", [(1, 1), (19, 601), (67, 257)])
+def test_gram_matrix(shape, dtype):
+    X, factors = normal(*shape, dtype) + 1000, np.linspace(1, 2, shape[1])
+    mean = X.mean(axis=0, dtype=float)
+    centred, actual = (X - mean) * factors, scatter.gram_about(X.T, mean, factors, np.dtype(dtype))
+    assert_allclose(actual, centred @ centred.T, atol=1e4 * np.finfo(dtype).eps)

@@ -1,6 +1,5 @@
 """Principal component analysis."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -210,7 +209,7 @@ class PCA(Projecting):
         return rows
 
     def _n_wanted(self, every: int, limit: int, what: str) -> int:
-        if not isinstance(self.n_components, Integral):
+        if self.n_components in (None, "mle") or 0 < self.n_components < 1:
             return every
         require_at_most(int(self.n_components), limit, what)
         return int(self.n_components)
@@ -220,12 +219,11 @@ class PCA(Projecting):
         ratios, rank = share_of(found.squares, found.total), np.count_nonzero(found.squares)
         if self.n_components == "mle":
             k = gaussian.most_probable_rank(found.squares, found.weight)
-        elif not isinstance(self.n_components, Integral | None):
+        elif self.n_components is not None and 0 < self.n_components < 1:
             k = min(int(np.searchsorted(ratios.cumsum(), self.n_components, "right")) + 1, max(int(rank), 1))
         left_out = min(n, len(found.mean)) - k
-        rest = found.total - found.squares[:k].sum()
-        if rank < len(found.squares) or len(found.squares) == k + left_out:
-            rest = found.squares[k:].sum()
+        is_whole = rank < len(found.squares) or len(found.squares) == k + left_out
+        rest = found.squares[k:].sum() if is_whole else found.total - found.squares[:k].sum()
         self.noise_variance_ = max(float(rest), 0.0) / dof / left_out if left_out > 0 else 0.0
         self.components_ = found.axes[:k].astype(dtype, order="F")
         self.explained_variance_ = narrowed(found.squares[:k] / dof, dtype)

@@ -11,14 +11,17 @@ from lowdim._base.estimator import Transformer
 from lowdim._routines.arrays import Matrix, peak_magnitude
 from lowdim._routines.projection import project
 
+# Up to this many values, checking them first costs next to nothing.
+_SMALL = 10000
+
 
 class Projecting(Transformer):
     """Reads its input only as often as the method must, and converts it only block by block."""
 
     def _rows(self, X: Any, *, reset: bool, min_samples: int = 1) -> Matrix:
         """`_validate`, but integers stay as they are, and large dense X is not yet known to be finite."""
-        is_numeric = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind in "iubf"
-        if is_numeric and X.size > 10000 and X.flags.aligned and X.dtype.isnative and X.itemsize <= 8:
+        is_large = type(X) in (np.ndarray, np.memmap) and X.size > _SMALL and X.ndim == 2
+        if is_large and X.dtype.kind in "iubf" and X.flags.aligned and X.dtype.isnative and X.itemsize <= 8:
             self._validate(X[:min_samples], reset=reset, min_samples=min_samples)
             return np.asarray(X)
         return self._validate(X, reset=reset, min_samples=min_samples)
@@ -32,7 +35,7 @@ def checked_projection(
     dtype: DTypeLike | None = None,
 ) -> np.ndarray:
     """`project` for what `_rows` returns. NaN or infinity in X shows in the smaller result."""
-    if X.size <= 10000:
+    if X.size <= _SMALL:
         return project(X, weights, mean, offset, dtype=dtype)
     with np.errstate(invalid="ignore"):
         out = project(X, weights, mean, offset, dtype=dtype)

@@ -7,12 +7,16 @@ from numpy.typing import DTypeLike
 
 from lowdim._routines.arrays import Matrix
 
+SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _BLOCK_VALUES = 2**18
 
 
 def float_type(*matrices: Matrix) -> np.dtype:
     """float32 if every matrix is, else float64."""
-    return np.dtype(np.float32 if all(X.dtype == np.float32 for X in matrices) else np.float64)
+    for X in matrices:
+        if X.dtype != SINGLE:
+            return DOUBLE
+    return SINGLE
 
 
 def has_plain_rows(X: Matrix, dtype: DTypeLike) -> bool:
@@ -38,9 +42,17 @@ def read_blocks(
     views: tuple[Matrix, ...], start: int, stop: int, dtype: DTypeLike, least: int = 1
 ) -> Iterator[tuple[slice, list[np.ndarray]]]:
     """Rows start..stop of each view, with their slice: at once if nothing is converted, else in blocks."""
-    plain = all(has_plain_rows(X, dtype) for X in views)
-    for rows in [slice(start, stop)] if plain else row_slices(start, stop, views[0].shape[1], least):
+    if all(has_plain_rows(X, dtype) for X in views):
+        yield slice(start, stop), [X[start:stop] for X in views]
+        return
+    for rows in row_slices(start, stop, views[0].shape[1], least):
         yield rows, [read_rows(X, rows, dtype) for X in views]
+
+
+def high_and_low(centre: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """Two parts in `dtype` whose sum is the centre. Taking off one and then the other loses no digits."""
+    high = centre.astype(dtype)
+    return high, (centre - high).astype(dtype)
 
 
 def take(values: np.ndarray | None, rows: slice) -> np.ndarray | None:

@@ -38,7 +38,8 @@ def within_classes(
     if n + len(counts) < d:
         require_memory(32 * n * d, "The residuals of wide data", "Select fewer features first.")
         means = group_means(X, labels, len(counts))[1]
-        residuals = X - means[labels]
+        residuals = means[labels]
+        np.subtract(X, residuals, out=residuals)
         residuals *= np.sqrt(weights)[:, None]
         return means, Within(residuals, diagonal, True), None
     if pooled:

@@ -58,7 +58,8 @@ def discriminants(
     with lapack_threads(min(within.matrix.shape)):
         if within.is_factor:
             # Every solution lies in the span of the residuals and means, which has at most n dimensions.
-            spanning = np.vstack([(within.matrix if every else within.matrix[:, used]) / units, rows])
+            spanning = np.vstack([within.matrix if every else within.matrix[:, used], rows])
+            spanning[: len(within.matrix)] /= units
             lift, coordinates = _span(spanning, len(within.matrix))
             residuals, rows = coordinates[: len(within.matrix)], coordinates[len(within.matrix) :]
             covariance = residuals.T @ residuals + is_shrunk * np.eye(lift.shape[1])

@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from lowdim._routines.arrays import peak_magnitude, unit_scale
 from lowdim._routines.eigen import _orthonormal_extension
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
+from lowdim._runtime.pool import map_ranges
 from lowdim._runtime.progress import progress
 
 Eigenpairs = tuple[np.ndarray, np.ndarray]
@@ -42,9 +44,7 @@ def narrow_lanczos(
     with blas_threads(1), progress("singular vectors", None) as advance:
         while products < max_products:
             new = slice(size, size + block)
-            # Made orthonormal first, the rows need only one pass against the whole basis.
-            rest = _orthonormal_extension(basis[:0], _unit_peak(rest), rng)
-            basis[new] = _orthonormal_extension(basis[:size], rest, rng)
+            basis[new] = _next_block(basis[:size], rest, eps, rng)
             images = np.array(multiply(basis[new]), np.float64, order="C")
             size, products = size + block, products + block
             projected[new, coupled:size] = images @ basis[coupled:size].T
@@ -62,19 +62,41 @@ def narrow_lanczos(
             allowed = _allowed_residuals(values / unit, k, eps, power)
             if np.mean((residuals / allowed) ** 2) <= 1:
                 if block >= k or not _may_hide_copies(values[:k] / unit, allowed, block):
-                    return values[:k], basis[:size].T @ mix[:k].T
+                    return values[:k], _combine(basis[:size], mix[:k])
                 budget = max_products - products
                 return narrow_lanczos(multiply, n, k, eps, max_products=budget, power=power, rng=rng, block=k)
             if size == capacity:
                 size, coupled = max(k + block, capacity // 2) // block * block, 0
-                basis[:size], projected[:] = mix[:size] @ basis, 0
+                basis[:size], projected[:] = _combine(basis, mix[:size]).T, 0
                 projected[:size, :size] = np.diag(values[:size])
     return None
 
 
-def _unit_peak(rows: np.ndarray) -> np.ndarray:
-    """Rescaled so that no square overflows."""
-    return rows / (max(rows.max(), -rows.min()) or 1.0)
+def _next_block(basis: np.ndarray, rows: np.ndarray, eps: float, rng: np.random.Generator) -> np.ndarray:
+    """Orthonormal rows beyond `basis`, from `rows` that are already nearly orthogonal to it."""
+    rows *= unit_scale(peak_magnitude(rows))
+    squares, mix = np.linalg.eigh(rows @ rows.T)
+    if squares[0] <= 1e-3 * squares[-1]:
+        return _orthonormal_extension(basis, _orthonormal_extension(basis[:0], rows, rng), rng)
+    rows, n, seconds = (mix / np.sqrt(squares)).T @ rows, rows.shape[1], basis.size * len(rows) / 1e11
+    overlap = np.sum(map_ranges(lambda a, b: basis[:, a:b] @ rows[:, a:b].T, n, seconds, multiple=64), axis=0)
+    if np.einsum("ij,ij->", overlap, overlap) > eps:
+        return _orthonormal_extension(basis, rows, rng)
+    map_ranges(
+        lambda a, b: np.subtract(rows[:, a:b], overlap.T @ basis[:, a:b], out=rows[:, a:b]),
+        n,
+        seconds,
+        multiple=64,
+    )
+    return rows
+
+
+def _combine(basis: np.ndarray, mix: np.ndarray) -> np.ndarray:
+    """(mix @ basis).T, on our threads."""
+    out = np.empty((basis.shape[1], len(mix)))
+    seconds = basis.size * len(mix) / 5e10
+    map_ranges(lambda a, b: np.matmul(basis[:, a:b].T, mix.T, out=out[a:b]), len(out), seconds, multiple=256)
+    return out
 
 
 def _allowed_residuals(values: np.ndarray, k: int, eps: float, power: tuple[int, int] | None) -> np.ndarray:

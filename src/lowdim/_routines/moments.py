@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import float_type, read_rows
+from lowdim._routines.blocks import DOUBLE, SINGLE, float_type, read_rows
 from lowdim._routines.scatter import group_means, scatter_about
 from lowdim._runtime.blas import blas_threads
 
@@ -134,19 +134,20 @@ def _summarise(
     arithmetic: Arithmetic,
 ) -> ClassMoments:
     n, dx = views[0].shape
-    if any(part is not None and part.shape[0] != n for part in (*views, labels, weights)):
-        raise ValueError("The inputs have inconsistent numbers of samples.")
+    for part in (*views, labels, weights):
+        if part is not None and part.shape[0] != n:
+            raise ValueError(f"The inputs have inconsistent numbers of samples: {n} and {part.shape[0]}.")
     parts = [group_means(X, labels, n_classes, weights) for X in views]
-    totals, means = parts[0][0], np.concatenate([part[1] for part in parts], axis=1)
+    totals, means = parts[0][0], parts[0][1] if len(views) == 1 else np.hstack([parts[0][1], parts[1][1]])
     data_eps, d = max(map(data_precision, views)), means.shape[1]
-    if arithmetic != "double" and float_type(*views) == np.float32 and n * d * d > 1e7:
-        scatter = scatter_about(views, means, np.dtype(np.float32), labels, weights)
+    if arithmetic != "double" and n * d * d > 1e7 and float_type(*views) == SINGLE:
+        scatter = scatter_about(views, means, SINGLE, labels, weights)
         if suits_float32(scatter.diagonal(), totals.sum(), means):
             found = _assemble(totals, means, scatter, data_eps, EPS32)
             each_view = (slice(dx), slice(dx, None))[: len(views)]
             if arithmetic == "fast" or all(_is_resolved(found.within.columns(view)) for view in each_view):
                 return found
-    scatter = scatter_about(views, means, np.dtype(np.float64), labels, weights)
+    scatter = scatter_about(views, means, DOUBLE, labels, weights)
     require_finite_squares(scatter.diagonal())
     return _assemble(totals, means, scatter, data_eps, EPS64)
 
@@ -154,8 +155,10 @@ def _summarise(
 def _assemble(
     weights: np.ndarray, means: np.ndarray, scatter: np.ndarray, data_eps: float, product_eps: float
 ) -> ClassMoments:
-    total = float(weights.sum())
-    mean = means[0] if len(means) == 1 else np.einsum("c,cj->j", weights / (total or 1), means)
+    total, mean = float(weights[0]), means[0]
+    if len(means) > 1:
+        total = float(weights.sum())
+        mean = np.einsum("c,cj->j", weights / (total or 1), means)
     return ClassMoments(weights, means, Moments(total, mean, scatter, data_eps, product_eps))
 
 

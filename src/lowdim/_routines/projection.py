@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import float_type, read_blocks, read_rows, round_up, row_slices
+from lowdim._routines.blocks import float_type, high_and_low, read_blocks, read_rows, round_up, row_slices
 from lowdim._routines.sparse_product import sparse_product
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
@@ -32,7 +32,7 @@ def project(
     require_memory(n * k * dtype.itemsize, "The result", "Lower n_components, or pass fewer rows at a time.")
     if not isinstance(X, np.ndarray):
         out = _project_sparse(X, weights, mean, dtype)
-    elif n * d > 4096 and n > 12 and k:
+    elif n > 12 and k and n * d * (k + 10) > 2e5:
         return _project_dense(X, weights, mean, offset, dtype)
     else:
         rows = np.asarray(X, dtype)
@@ -71,8 +71,7 @@ def q_residuals(
     It is summed from differences, so that a small residual keeps its digits.
     """
     dtype = scores.dtype
-    loadings, high = loadings.astype(dtype, copy=False), mean.astype(dtype)
-    low = (mean - high).astype(dtype)
+    loadings, (high, low) = loadings.astype(dtype, copy=False), high_and_low(mean, dtype)
 
     def work(rows: slice) -> np.ndarray:
         residual = read_rows(X, rows, dtype) - high

@@ -1,11 +1,23 @@
 """The two passes behind moments: means, then the scatter about them."""
 
+import math
 import operator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
-from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import float_type, read_blocks, read_rows, round_up, take
+from lowdim._routines.arrays import Matrix, peak_magnitude
+from lowdim._routines.blocks import (
+    float_type,
+    high_and_low,
+    read_blocks,
+    read_rows,
+    round_up,
+    row_slices,
+    take,
+)
+from lowdim._routines.sparse_moments import sparse_column_moments, sparse_scatter
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
 from lowdim._runtime.pool import reduce_tasks, split
@@ -23,15 +35,19 @@ def group_means(
     their group, so a constant column has an exact mean. NaN or infinity in X raises ValueError.
     """
     (n, d), dtype = X.shape, float_type(X)
+    if labels is None and not isinstance(X, np.ndarray):
+        total, mean, _ = sparse_column_moments(X, weights)
+        return np.array([total]), _finite(mean[None], X)
     if labels is None:
-        totals = np.array([n if weights is None else weights.sum()], float)
-        members = np.array([0 if weights is None else weights.argmax()])
+        member, total = (0, n) if weights is None else (int(weights.argmax()), weights.sum())
+        totals, divisors = np.array([total], float), total or 1
+        origins = np.array(X[member : member + 1], np.float64, order="C")
     else:
         totals, members = np.bincount(labels, weights, n_groups).astype(float), np.zeros(n_groups, np.intp)
         counted = np.arange(n) if weights is None else np.flatnonzero(weights)
         members[labels[counted]] = counted
-    origins = read_rows(X[members], slice(None), np.float64)
-    origins[totals == 0] = 0
+        origins = np.ascontiguousarray(read_rows(X[members], slice(None), np.float64))
+        origins[totals == 0], divisors = 0, np.where(totals > 0, totals, 1)[:, None]
 
     def add(bounds: tuple[int, int]) -> np.ndarray:
         sums = np.zeros((n_groups, d))
@@ -39,18 +55,14 @@ def group_means(
             loops("scatter", dtype).add_offsets(block, take(labels, rows), take(weights, rows), origins, sums)
         return sums
 
-    with np.errstate(invalid="ignore", over="ignore"):
-        sums = reduce_tasks(add, operator.iadd, split(n, n * d / 1e10, multiple=16 * n_groups))
-        means = origins + sums / np.where(totals > 0, totals, 1)[:, None]
-    if not np.isfinite(means).all():
-        raise ValueError(f"Input contains {_what_is_not_finite(X)}.")
-    return totals, means
+    sums = _finite(_sum_tasks(add, split(n, n * d / 1e10, multiple=16 * n_groups)), X)
+    return totals, origins + sums / divisors
 
 
 def column_moments(X: Matrix, weights: np.ndarray | None = None) -> tuple[float, np.ndarray, np.ndarray]:
     """The total weight, and each column's mean and sum of squares about it. Sparse X must be finite."""
     if not isinstance(X, np.ndarray):
-        return _sparse_column_moments(X, weights)
+        return sparse_column_moments(X, weights)
     (total,), (mean,) = group_means(X, weights=weights)
     dtype = float_type(X)
 
@@ -60,7 +72,7 @@ def column_moments(X: Matrix, weights: np.ndarray | None = None) -> tuple[float,
             loops("scatter", dtype).add_squares(block, take(weights, rows), mean, sums)
         return sums
 
-    return float(total), mean, reduce_tasks(add, operator.iadd, split(len(X), X.size / 1e10, multiple=16))
+    return float(total), mean, _sum_tasks(add, split(len(X), X.size / 1e10, multiple=16))
 
 
 def scatter_about(
@@ -72,32 +84,88 @@ def scatter_about(
 ) -> np.ndarray:
     """The float64 sum of weight * z z', where z is a row of one or two views, less centres[label].
 
-    Products are formed in `dtype`, and summed in it over a few hundred rows at most.
+    Products are formed in `dtype`, and summed in it over a few hundred rows at most. For sparse X
+    with no labels, the centre must be the mean.
     """
     d = centres.shape[1]
     require_memory(32 * d * d, f"A {d} x {d} scatter matrix", "Use fewer features, or a low n_components.")
     route = _tiled if d <= _WIDEST_TILED else _through_blas
+    if not isinstance(views[0], np.ndarray) and len(views) == 1 and labels is None:
+        scatter = sparse_scatter(views[0], centres[0], weights)
+        if scatter is not None:
+            return scatter
+    return route(views, centres, dtype, labels, None if weights is None else np.sqrt(weights))
+
+
+def gram_about(
+    transposed: Matrix,
+    mean: np.ndarray,
+    factors: np.ndarray,
+    dtype: np.dtype,
+    left: np.ndarray | None = None,
+) -> np.ndarray:
+    """The float64 ZZ' from products in `dtype`, for Z = left @ (X - mean) * factors, given X.T."""
+    (d, n), kernel = transposed.shape, loops("scatter", dtype)
+    require_memory(48 * n * n, f"A {n} x {n} Gram matrix", "Pass a lower n_components.")
+    (high, low), factors = high_and_low(mean, dtype), factors.astype(dtype)
+
+    def blocks(start: int, stop: int, least: int) -> Iterator[tuple[np.ndarray, ...]]:
+        for columns in row_slices(start, stop, n, least):
+            block = read_rows(transposed[columns].T, slice(None), dtype)
+            yield block, high[columns], low[columns], factors[columns]
+
+    def add(start: int, stop: int, packed: np.ndarray, tiles: np.ndarray) -> None:
+        for parts in blocks(start, stop, kernel.depth):
+            kernel.add_gram(*parts, packed, tiles)
+
+    if left is None and n <= _WIDEST_TILED:
+        return _sum_triangles(add, d, n, n, dtype)
+    gram = np.zeros((n, n))
+    for block, centre, rest, factor in blocks(0, d, 4096):
+        block = (block - centre - rest) * factor
+        block = block if left is None else left @ block
+        gram += block @ block.T
+    return gram
+
+
+def _sum_tasks(
+    add: Callable[[tuple[int, int]], np.ndarray], ranges: list[tuple[int, int]], scratch_bytes: float = 0
+) -> np.ndarray:
+    """Overflow passes silently, since callers look at the sum."""
+    if len(ranges) == 1:
+        return add(ranges[0])
     with np.errstate(invalid="ignore", over="ignore"):
-        return route(views, centres, dtype, labels, None if weights is None else np.sqrt(weights))
+        return reduce_tasks(add, operator.iadd, ranges, scratch_bytes=scratch_bytes)
 
 
-def _sparse_column_moments(X: Matrix, weights: np.ndarray | None) -> tuple[float, np.ndarray, np.ndarray]:
-    (n, d), columns = X.shape, X.indices.astype(np.intp)
-    total = float(n if weights is None else weights.sum())
-    entry_weights = None if weights is None else np.repeat(weights, np.diff(X.indptr))
+@lru_cache(maxsize=16)
+def _layout(dx: int, d: int, lanes: int, panel: int, tile_rows: int) -> tuple[np.ndarray, int]:
+    """Which column each packed one is (-1 in the gap between two views), and the number of tiles."""
+    columns = np.insert(np.arange(d), dx, np.full(-dx % lanes if dx < d else 0, -1))
+    return columns, sum(-((first - len(columns)) // tile_rows) for first in range(0, len(columns), panel))
 
-    def sums(values: np.ndarray) -> np.ndarray:
-        return np.bincount(columns, values if entry_weights is None else values * entry_weights, d)
 
-    stored = np.bincount(columns, minlength=d)
-    absent = np.where(stored == n, 0, total - (stored if weights is None else sums(np.ones(1))))
-    mean = sums(X.data) / total
-    gaps = X.data - mean[columns]
-    if (stored == n).any():  # A second pass gives a constant column its exact mean.
-        mean += (sums(gaps) - absent * mean) / total
-        gaps = X.data - mean[columns]
-    with np.errstate(over="ignore"):
-        return total, mean, sums(np.square(gaps, out=gaps)) + absent.clip(0) * mean**2
+def _sum_triangles(
+    add: Callable[[int, int, np.ndarray, np.ndarray], None], n: int, dx: int, d: int, dtype: np.dtype
+) -> np.ndarray:
+    """The d x d matrix that `add(start, stop, packed, tiles)` builds up over range(n)."""
+    kernel = loops("scatter", dtype)
+    columns, n_tiles = _layout(dx, d, kernel.lanes, kernel.panel, kernel.tile_rows)
+
+    def task(bounds: tuple[int, int]) -> np.ndarray:
+        tiles = np.zeros(n_tiles * kernel.tile_size)
+        packed = aligned_empty(round_up(len(columns), kernel.panel) * kernel.depth, dtype)
+        packed[-kernel.panel * kernel.depth :] = 0
+        add(*bounds, packed, tiles)
+        return tiles
+
+    # A task has a triangle of its own to clear and merge, which takes as long as some tens of rows.
+    n_tasks = len(split(n, n * d * (d + 64) * dtype.itemsize / 8e11))
+    n_tasks = min(n_tasks, max(2, 2 * (n // 8192)), -(-n // kernel.depth))
+    ranges = [(n * task // n_tasks, n * (task + 1) // n_tasks) for task in range(n_tasks)]
+    matrix = np.empty((d, d))
+    kernel.unpack(_sum_tasks(task, ranges, scratch_bytes=8 * d * d), columns, matrix)
+    return matrix
 
 
 def _tiled(
@@ -108,34 +176,20 @@ def _tiled(
     root_weights: np.ndarray | None,
 ) -> np.ndarray:
     kernel, (n, dx), d = loops("scatter", dtype), views[0].shape, centres.shape[1]
-    columns = np.arange(d)
-    if len(views) == 2:
-        columns = np.concatenate([columns[:dx], np.full(-dx % kernel.lanes, -1), columns[dx:]])
-    width, padded = len(columns), round_up(len(columns), kernel.panel)
-    exact = np.zeros((len(centres), padded))
-    exact[:, :dx], exact[:, width - (d - dx) : width] = centres[:, :dx], centres[:, dx:]
-    high = exact.astype(dtype)
-    low = (exact - high).astype(dtype)
-    n_tiles = sum(-((first - width) // kernel.tile_rows) for first in range(0, width, kernel.panel))
+    width = round_up(dx, kernel.lanes) + d - dx if dx < d else d
+    padded = np.zeros((len(centres), round_up(width, kernel.panel)))
+    padded[:, :dx], padded[:, width - (d - dx) : width] = centres[:, :dx], centres[:, dx:]
+    high, low = high_and_low(padded, dtype)
 
-    def add(bounds: tuple[int, int]) -> np.ndarray:
-        tiles, packed = np.zeros(n_tiles * kernel.tile_size), aligned_empty(padded * kernel.depth, dtype)
-        packed[-kernel.panel * kernel.depth :] = 0
-        for rows, (X, *Y) in read_blocks(views, *bounds, dtype, kernel.depth):
+    def add(start: int, stop: int, packed: np.ndarray, tiles: np.ndarray) -> None:
+        for rows, (X, *Y) in read_blocks(views, start, stop, dtype, kernel.depth):
             rest = take(labels, rows), take(root_weights, rows), high, low, width, packed, tiles
             kernel.add_scatter(X, Y[0] if Y else None, *rest)
-        return tiles
 
-    # A task has a triangle of its own to clear and merge, which takes as long as some tens of rows.
-    n_tasks = len(split(n, n * width * (width + 64) * dtype.itemsize / 8e11))
-    n_tasks = min(n_tasks, max(2, 2 * (n // 8192)), -(-n // kernel.depth))
-    ranges = [(n * task // n_tasks, n * (task + 1) // n_tasks) for task in range(n_tasks)]
-    scatter = np.empty((d, d))
-    tiles = reduce_tasks(add, operator.iadd, ranges, scratch_bytes=8 * d * d, label="scatter")
-    kernel.unpack(tiles, columns, scatter)
-    return scatter
+    return _sum_triangles(add, n, dx, d, dtype)
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def _through_blas(
     views: tuple[Matrix, ...],
     centres: np.ndarray,
@@ -143,8 +197,7 @@ def _through_blas(
     labels: np.ndarray | None,
     root_weights: np.ndarray | None,
 ) -> np.ndarray:
-    high, scatter = centres.astype(dtype), np.zeros((centres.shape[1],) * 2)
-    low = (centres - high).astype(dtype)
+    (high, low), scatter = high_and_low(centres, dtype), np.zeros((centres.shape[1],) * 2)
     for start in range(0, views[0].shape[0], 4096):
         rows = slice(start, start + 4096)
         block = np.hstack([read_rows(X, rows, dtype) for X in views])
@@ -156,8 +209,11 @@ def _through_blas(
     return scatter
 
 
-def _what_is_not_finite(X: Matrix) -> str:
+def _finite(sums: np.ndarray, X: Matrix) -> np.ndarray:
+    if not math.isnan(peak_magnitude(sums)):
+        return sums
     low, high = X.min(), X.max()
     if np.isnan(high):
-        return "NaN. Remove or impute the missing values"
-    return "infinity" if np.isinf(low) or np.isinf(high) else "values too large to sum in float64"
+        raise ValueError("Input contains NaN. Remove or impute the missing values.")
+    cause = "infinity" if np.isinf(low) or np.isinf(high) else "values too large to sum in float64"
+    raise ValueError(f"Input contains {cause}.")

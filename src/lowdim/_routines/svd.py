@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import float_type
+from lowdim._routines.blocks import DOUBLE, SINGLE, float_type
 from lowdim._routines.centred import Centred
 from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.lanczos import Eigenpairs, narrow_lanczos
@@ -23,6 +23,7 @@ from lowdim._routines.moments import (
 )
 from lowdim._routines.projection import project
 from lowdim._routines.scatter import column_moments, scatter_about
+from lowdim._routines.sparse_moments import outer_product_seconds
 from lowdim._routines.whitening import (
     inverse_cholesky,
     lapack_threads,
@@ -30,8 +31,6 @@ from lowdim._routines.whitening import (
     principal_axes,
     stands_clear,
 )
-
-_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class Spectrum(NamedTuple):
@@ -83,9 +82,9 @@ def spectrum(
     scale = unit_spread(weight, mean, squares, data_eps) if standardize else None
     # Sparse data has its mean taken off after each product, which needs the digits of float64.
     dense = isinstance(X, np.ndarray)
-    single = float_type(X) == _SINGLE and (dense or not centre) and X.size > 1e5
+    single = float_type(X) == SINGLE and (dense or not centre) and X.size > 1e5
     single = single and suits_float32(squares, weight, mean[None]) and squares.sum() + n * mean @ mean < 1e30
-    dtypes = (_SINGLE, _DOUBLE) if single else (_DOUBLE,)
+    dtypes = (SINGLE, DOUBLE) if single else (DOUBLE,)
     X = X if dense or single else X.astype(np.float64, copy=False)
     A = Centred(X, mean if centre else None, scale, weights)
     found = _from_products(A, k, dtypes, budget, power, rng) if budget else None
@@ -118,7 +117,10 @@ def _lanczos_budget(X: Matrix, k: int, power: tuple[int, int] | None) -> float:
     short, long = sorted(X.shape)
     if not k or short < 4 * k + 200:
         return 0
-    direct = long * short**2 / 2e11 + short**3 / (1e11 if short > 8 * k + 300 else 2e10)
+    direct = long * short**2 / 2e11
+    if not isinstance(X, np.ndarray) and X.shape[1] < X.shape[0]:
+        direct = min(direct, outer_product_seconds(X) + short**2 * 2e-8)
+    direct += short**3 / (1e11 if short > 8 * k + 300 else 2e10)
     product = X.size * (4e-11 if isinstance(X, np.ndarray) else 1.5e-10) + 2e-10 * short * k + 5e-9 * long
     return direct / product if direct / product > 2 * (80 + (3 if power else 4) * k) else 0
 
@@ -153,7 +155,7 @@ def _from_gram(A: Centred, k: int, dtypes: tuple[np.dtype, ...]) -> Eigenpairs:
         if clear:
             break
     else:
-        values, left = _refine(gram, lambda rotation: A.gram(_DOUBLE, rotation), rank)
+        values, left = _refine(gram, lambda rotation: A.gram(DOUBLE, rotation), rank)
     values = np.concatenate([values, np.zeros(k - rank)])
     return values, _right_vectors(A, values, left, dtype)
 
@@ -169,12 +171,16 @@ def _from_products(
     """Lanczos on the shorter side. None if it is too slow, or the spectrum too steep for it."""
     n, d = A.X.shape
     first, second = (A.times, A.transposed_times) if d <= n else (A.transposed_times, A.times)
+    # A pass over dense data costs the same for any block that fits in a vector.
+    block = 16 if isinstance(A.X, np.ndarray) and k <= 256 else None
     for dtype in dtypes:
 
         def multiply(rows: np.ndarray, dtype: np.dtype = dtype) -> np.ndarray:
             return second(first(rows.T, dtype), dtype).T
 
-        found = narrow_lanczos(multiply, min(n, d), k, _eps(dtype), max_products=budget, power=power, rng=rng)
+        found = narrow_lanczos(
+            multiply, min(n, d), k, _eps(dtype), max_products=budget, power=power, rng=rng, block=block
+        )
         if found is None:
             return None
         values, vectors = found
@@ -223,10 +229,10 @@ def _right_vectors(A: Centred, values: np.ndarray, left: np.ndarray, dtype: np.d
     vectors = np.empty((d, 0))
     if rank:
         vectors = A.transposed_times(left[:, :rank] / np.sqrt(values[:rank]), dtype)
-    if rank == k and (not k or values[-1] > (1e-2 if dtype == _SINGLE else 1e-4) * values[0]):
+    if rank == k and (not k or values[-1] > (1e-2 if dtype == SINGLE else 1e-4) * values[0]):
         return vectors.astype(np.float64, copy=False)
     vectors = np.hstack([vectors, np.random.default_rng(0).standard_normal((d, k - rank)) / math.sqrt(d)])
-    overlap = scatter_about((vectors,), np.zeros((1, k)), _DOUBLE)
+    overlap = scatter_about((vectors,), np.zeros((1, k)), DOUBLE)
     with lapack_threads(k):
         root = inverse_cholesky(overlap, 0.01)
         return np.linalg.qr(vectors)[0] if root is None else project(vectors, root)
@@ -237,4 +243,4 @@ def _signed_rows(vectors: np.ndarray) -> np.ndarray:
 
 
 def _eps(dtype: np.dtype) -> float:
-    return EPS32 if dtype == _SINGLE else EPS64
+    return EPS32 if dtype == SINGLE else EPS64

@@ -27,6 +27,10 @@ def leading_eigenpairs(
     """
     d = len(matrix)
     k = d if k is None else min(k, d)
+    if 0 < d <= 24:  # At this size, NumPy's wrapper costs a fifth of the time.
+        values, vectors, failed = lapack.dsyev(matrix, lower=True)
+        if not failed:
+            return values[::-1][:k], vectors[:, ::-1][:, :k]
     if k and d >= 8 * k + 300:
         found = narrow_lanczos(lambda rows: project(matrix, rows.T).T, d, k, eps, max_products=d // 2)
         if found is not None:
@@ -83,10 +87,12 @@ def principal_axes(moments: Moments, k: int | None = None, *, ddof: int = 1) -> 
 
 def stands_clear(moments: Moments, values: np.ndarray, vectors: np.ndarray) -> bool:
     """Whether these leading eigenpairs of the scatter are far above every source of rounding."""
-    squares = moments.scatter.diagonal()
-    noise = 100 * moments.correlation_noise() * squares + 4 * _squared_rounding(moments)
-    floor = max(1e-9, 4 * _noise(moments, 1, 0, products=False)) * values[0]
-    return bool((values > floor + np.einsum("j,jk,jk->k", noise, vectors, vectors)).all())
+    floor, share = max(1e-9, 4 * _relative_noise(moments)) * values[0], 100 * moments.correlation_noise()
+    # No column has more scatter than the first axis, which gives a cheap bound.
+    rounding = 4 * _squared_rounding(moments)
+    if values[-1] > floor + share * values[0] + rounding.max():
+        return True
+    return bool((values > floor + (share * moments.scatter.diagonal() + rounding) @ vectors**2).all())
 
 
 def generalized_eigenpairs(
@@ -124,12 +130,14 @@ def _standardise(moments: Moments) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
     return varying, lengths, correlation, rounding[varying] / squares[varying]
 
 
-def _noise(moments: Moments, largest: float, tol: float, products: bool = True) -> float:
+def _noise(moments: Moments, largest: float, tol: float) -> float:
     """The level below which an eigenvalue of the correlation matrix, given its largest, means nothing."""
-    d = len(moments.mean)
+    return max(tol**2, moments.correlation_noise() + _relative_noise(moments) * largest)
+
+
+def _relative_noise(moments: Moments) -> float:
     # A value computed from its whole row, as by taking off the row's mean, carries the rounding of all of it.
-    relative = 8 * EPS64 + 64 * d * moments.data_eps**2
-    return max(tol**2, products * moments.correlation_noise() + relative * largest)
+    return 8 * EPS64 + 64 * len(moments.mean) * moments.data_eps**2
 
 
 def inverse_cholesky(correlation: np.ndarray, noise: float) -> np.ndarray | None:
