@@ -7,7 +7,7 @@ endif
 every_tier = tier_flags.keys()
 both_types = ['float32', 'float64']
 
-# Each folder adds its modules as 'folder/name': [element types, tiers].
+# Each folder adds its modules as 'folder/name': [element types, tiers, any more compiler flags].
 modules = {
   'simd/cpu': [['float64'], ['base']],
   'simd/elementwise': [both_types, every_tier],
@@ -17,6 +17,12 @@ subdir('nmf')
 subdir('recommender')
 subdir('ica')
 subdir('linear')
+
+# These catch float32 arithmetic that slips into float64. Clang's versions also object to harmless stores.
+type_checks = []
+if meson.get_compiler('c').get_id() == 'gcc'
+  type_checks = ['-Werror=double-promotion', '-Werror=float-conversion', '-Werror=incompatible-pointer-types']
+endif
 
 # Cython's memoryview support lives in one module instead of in every build.
 py.extension_module(
@@ -53,10 +59,8 @@ foreach path, builds : modules
           '-ffp-contract=fast',
           '-fno-math-errno',
           '-Wno-psabi',
-          '-Werror=double-promotion',
-          '-Werror=float-conversion',
-          '-Werror=incompatible-pointer-types',
-        ],
+          '-Wno-unused-function',
+        ] + type_checks + builds.get(2, []),
         include_directories: 'simd',
         subdir: 'lowdim/_ext',
         install: true,
