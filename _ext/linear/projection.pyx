@@ -29,7 +29,7 @@ cdef inline void add_strip(
     cdef int r, v
     cdef Py_ssize_t i, j
     for i from 0 <= i < rows by TILE_ROWS:
-        multiply_tile(a + i * a_row, a_row, a_step, b + column, b_step, depth, TILE_ROWS, n_vecs, sums)
+        multiply_tile(a + i * a_row, a_row, a_step, b + column, b_step, depth, n_vecs, sums)
         for r in range(TILE_ROWS):
             if i + r < rows:
                 for v in range(n_vecs):
@@ -46,14 +46,17 @@ cdef inline void add_product(
     cdef Py_ssize_t column = 0, n_vecs
     while column < k:
         n_vecs = (k - column + LANES - 1) // LANES
-        # A tile of one vector is slow, so four are cut into two and two.
-        n_vecs = 2 if n_vecs == 4 else min(n_vecs, 3)
+        # A tile of one vector is slow, so a remainder of one is avoided.
+        if n_vecs < TILE_VECS or n_vecs == TILE_VECS + 1:
+            n_vecs = min(n_vecs, 2)
+        else:
+            n_vecs = TILE_VECS
         if n_vecs == 1:
             add_strip(a, a_row, a_step, b, b_step, depth, before, skip, out, rows, k, column, 1)
         elif n_vecs == 2:
             add_strip(a, a_row, a_step, b, b_step, depth, before, skip, out, rows, k, column, 2)
         else:
-            add_strip(a, a_row, a_step, b, b_step, depth, before, skip, out, rows, k, column, 3)
+            add_strip(a, a_row, a_step, b, b_step, depth, before, skip, out, rows, k, column, TILE_VECS)
         column += n_vecs * LANES
 
 

@@ -6,11 +6,9 @@ from simd cimport *
 cdef enum:
     # Rows summed in `real` before the sums move to float64.
     DEPTH = 256
-    # No tile may straddle two panels.
-    ROWS = TILE_ROWS - (PANEL % TILE_ROWS != 0) * (TILE_ROWS // 4)
-    TILE_SIZE = ROWS * PANEL
+    TILE_SIZE = TILE_ROWS * PANEL
 
-lanes, panel, tile_size, tile_rows, depth = LANES, PANEL, TILE_SIZE, ROWS, DEPTH
+lanes, panel, tile_size, tile_rows, depth = LANES, PANEL, TILE_SIZE, TILE_ROWS, DEPTH
 
 
 def add_offsets(
@@ -85,11 +83,11 @@ cdef inline void add_tile(
     cdef int r, v, j
     for j from 0 <= j < TILE_SIZE by 8:
         prefetch(out + j)
-    multiply_tile(a, 1, PANEL, b, PANEL, rows, ROWS, n_vecs, sums)
-    for r in range(ROWS):
+    multiply_tile(a, 1, PANEL, b, PANEL, rows, n_vecs, sums)
+    for r in range(TILE_ROWS):
         for v in range(n_vecs):
             store(&spilled[r * PANEL + v * LANES], sums[r * TILE_VECS + v])
-    for r in range(ROWS):
+    for r in range(TILE_ROWS):
         for j in range(n_vecs * LANES):
             out[r * PANEL + j] += <double> spilled[r * PANEL + j]
 
@@ -101,9 +99,9 @@ cdef void add_triangle(const real* packed, Py_ssize_t rows, Py_ssize_t width, do
     cdef const real* b
     for first from 0 <= first < width by PANEL:
         b = packed + first * DEPTH
-        for i from first <= i < width by ROWS:
+        for i from first <= i < width by TILE_ROWS:
             a = packed + i // PANEL * PANEL * DEPTH + i % PANEL
-            reach = min(i + ROWS, width) - first
+            reach = min(i + TILE_ROWS, width) - first
             if reach <= LANES:
                 add_tile(a, b, rows, 1, out)
             elif reach <= 2 * LANES:
@@ -183,4 +181,4 @@ def unpack(const double[::1] tiles, const Py_ssize_t[::1] columns, double[:, ::1
                     if columns[i] >= 0 and columns[j] >= 0:
                         out[columns[i], columns[j]] = strip[(i - first) * PANEL + j - first]
                         out[columns[j], columns[i]] = strip[(i - first) * PANEL + j - first]
-            strip += (width - first + ROWS - 1) // ROWS * TILE_SIZE
+            strip += (width - first + TILE_ROWS - 1) // TILE_ROWS * TILE_SIZE

@@ -146,6 +146,14 @@ def test_large_input_is_checked(shape, value, cause):
             method(X)
 
 
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_float32_whose_squares_are_out_of_range(scale):
+    X = (mixed(50, 4) * scale).astype(np.float32)
+    single, double = PCA(2).fit(X), PCA(2).fit(X.astype(float))
+    assert_allclose(single.explained_variance_, double.explained_variance_, rtol=1e-5)
+    assert_allclose(single.score_samples(X), double.score_samples(X.astype(float)), rtol=1e-5)
+
+
 def test_no_components():
     X = mixed(50, 4)
     pca = PCA(0).fit(X)

@@ -59,7 +59,7 @@ class DirectLDA(Projecting):
     array([-5., -3.,  3.,  5.])
     """
 
-    _rules = {"n_components": integer(1) | NONE, "tol": number(0, ends="()")}  # noqa: RUF012
+    _rules = {"n_components": integer(1) | NONE, "tol": number(0, ends="()")}
 
     def __init__(
         self, n_components: int | None = None, *, tol: float = 1e-4, n_jobs: int | None = None

@@ -74,7 +74,7 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
     (['a', 'b'], (6, 1))
     """
 
-    _rules = {  # noqa: RUF012
+    _rules = {
         "solver": one_of("svd", "lsqr", "eigen"),
         "shrinkage": number(0, 1, "[]") | one_of("auto") | NONE,
         "n_components": integer(1) | NONE,
@@ -235,9 +235,10 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
         require_at_most(k, limit, "min(n_classes - 1, n_features)")
         if self.shrinkage not in (None, "auto"):
             within = within.shrunk(self.shrinkage)
-        vars(self).pop("covariance_", None)
         if self.store_covariance or (self.solver != "svd" and not within.is_factor):
             self.covariance_ = within.covariance()
+        elif hasattr(self, "covariance_"):
+            del self.covariance_
         found = discriminants(within, means, priors, self.tol, eps)
         rank, separations = len(found.separations), np.zeros(limit)
         self.scalings_ = np.zeros((d, limit), dtype)

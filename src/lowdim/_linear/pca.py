@@ -73,7 +73,7 @@ class PCA(Projecting):
     """
 
     _accepts_sparse = True
-    _rules = {  # noqa: RUF012
+    _rules = {
         "n_components": integer(0) | number(0, 1, "()") | one_of("mle") | NONE,
         "copy": BOOLEAN,
         "whiten": BOOLEAN,

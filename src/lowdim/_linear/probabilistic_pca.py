@@ -73,7 +73,7 @@ class ProbabilisticPCA(Transformer):
            [ 4.,  8., 12.]])
     """
 
-    _rules = {"n_components": integer(1), "max_iter": integer(1), "tol": number(0)}  # noqa: RUF012
+    _rules = {"n_components": integer(1), "max_iter": integer(1), "tol": number(0)}
 
     def __init__(
         self,

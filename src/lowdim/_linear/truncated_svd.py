@@ -59,7 +59,7 @@ class TruncatedSVD(Projecting):
     """
 
     _accepts_sparse = True
-    _rules = {  # noqa: RUF012
+    _rules = {
         "n_components": integer(1),
         "algorithm": one_of("randomized", "arpack"),
         "n_iter": integer(0),

@@ -49,7 +49,7 @@ class Centred:
     def rotated_scatter(self, rotation: np.ndarray) -> np.ndarray:
         """B'B in float64, for B = A @ rotation."""
         scatter = np.zeros(rotation.shape)
-        for rows in row_slices(0, *self.X.shape, least=8192):
+        for rows in row_slices(0, self.X.shape[0], self.X.shape[1], 8192):
             scatter += scatter_about(
                 (self.times(rotation, DOUBLE, rows),), np.zeros((1, len(scatter))), DOUBLE
             )

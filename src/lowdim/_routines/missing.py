@@ -1,6 +1,7 @@
 """Probabilistic PCA of rows with missing values: x = mean + loadings @ z + noise, with z standard normal."""
 
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def em_step(X: np.ndarray, model: LatentModel, least_noise: float) -> tuple[floa
         )
 
     def add(a: _Expectations, b: _Expectations) -> _Expectations:
-        return _Expectations(*(x + y for x, y in zip(a, b, strict=True)))
+        return _Expectations(*map(operator.add, a, b))
 
     with blas_threads(1):
         sums = reduce_tasks(expect, add, _blocks(X), scratch_bytes=2 * outers.nbytes)

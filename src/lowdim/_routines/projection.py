@@ -68,7 +68,8 @@ def q_residuals(
 ) -> np.ndarray:
     """Each row's |(x - mean) / scale - scores @ loadings|², for `loadings` (k, d).
 
-    It is summed from differences, so that a small residual keeps its digits.
+    It is summed from differences, so that a small residual keeps its digits. The result has the type of the
+    scores, unless float32 cannot hold it.
     """
     dtype = scores.dtype
     loadings, (high, low) = loadings.astype(dtype, copy=False), high_and_low(mean, dtype)
@@ -79,7 +80,10 @@ def q_residuals(
         if scale is not None:
             residual /= scale.astype(dtype, copy=False)
         residual -= scores[rows] @ loadings
-        return np.einsum("ij,ij->i", residual, residual)
+        squares = np.einsum("ij,ij->i", residual, residual)
+        if dtype == np.float32 and not 1e-30 < squares.max() < np.inf and residual.any():
+            return np.einsum("ij,ij->i", residual, residual, dtype=np.float64)
+        return squares
 
     blocks = list(row_slices(0, *X.shape))
     if len(blocks) == 1:

@@ -135,7 +135,7 @@ def _from_scatter(X: Matrix, k: int, centre: bool, standardize: bool, weights: n
             about = scaled._replace(
                 scatter=scaled.scatter + np.outer(scaled.weight * scaled.mean, scaled.mean)
             )
-        values, vectors, clear = _leading(about, k, np.count_nonzero(about.scatter.diagonal()))
+        values, vectors, clear = _leading(about, k, int(np.count_nonzero(about.scatter.diagonal())))
         if clear or moments.product_eps == EPS64:
             break
     if not clear:
@@ -148,7 +148,7 @@ def _from_scatter(X: Matrix, k: int, centre: bool, standardize: bool, weights: n
 
 def _from_gram(A: Centred, k: int, dtypes: tuple[np.dtype, ...]) -> Eigenpairs:
     n = A.X.shape[0]
-    rank = min(k, (n if A.weights is None else np.count_nonzero(A.weights)) - (A.mean is not None))
+    rank = min(k, (n if A.weights is None else int(np.count_nonzero(A.weights))) - (A.mean is not None))
     for dtype in dtypes:
         gram = A.gram(dtype)
         values, left, clear = _leading(Moments(1, np.zeros(n), gram, EPS64, _eps(dtype)), rank, rank)
