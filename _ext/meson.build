@@ -13,6 +13,10 @@ modules = {
   'simd/elementwise': [both_types, every_tier],
 }
 subdir('geometry')
+subdir('nmf')
+subdir('recommender')
+subdir('ica')
+subdir('linear')
 
 # These catch float32 arithmetic that slips into float64. Clang's versions also object to harmless stores.
 type_checks = []
