@@ -1,0 +1,229 @@
+"""Independent component analysis by the FastICA fixed-point iteration."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from lowdim._base.data import check_matrix
+from lowdim._base.estimator import Transformer, fitted, fitting
+from lowdim._base.parameters import CALLABLE, DICT, NONE, Rule, integer, number, one_of
+from lowdim._linear.score_input import check_scores
+from lowdim._routines.fastica import CONTRASTS, find_rotation, principal_whitening
+from lowdim._routines.projection import project
+
+_FALSE = Rule(lambda value: value is False, "False")
+
+
+class FastICA(Transformer):
+    """Independent component analysis: unmix the columns into sources that are as far from Gaussian as can be.
+
+    The step is damped when the iteration oscillates. Data of lower rank than `n_components` gives as many
+    components as its rank, with a warning.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The number of sources. None takes min(n_samples, n_features).
+    algorithm : {"parallel", "deflation"}, default="parallel"
+        Find the sources together, or one after another.
+    whiten : {"unit-variance", "arbitrary-variance"} or False, default="unit-variance"
+        The sources have unit variance, or unit sum of squares. False takes X to be centred and white already.
+    fun : {"logcosh", "exp", "cube"} or callable, default="logcosh"
+        The contrast. A callable takes the sources as rows, and returns g of them and the mean of g' along the
+        last axis.
+    fun_args : dict, default=None
+        Keywords for a callable, or `{"alpha": a}` with a in [1, 2] for "logcosh", whose g is tanh(a y).
+    max_iter : int, default=200
+        The most iterations; under deflation, for each source.
+    tol : float, default=1e-4
+        Stop when a full step would turn every row of the rotation by less than this, in 1 - |cos|.
+    w_init : array-like of shape (n_components, n_components), default=None
+        The starting rotation of the whitened data. The default is random.
+    whiten_solver : {"svd", "eigh"}, default="svd"
+        Accepted for compatibility with scikit-learn. It has no effect: the route follows the data.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting rotation.
+    n_jobs : int, default=None
+        The number of threads. None uses every usable core.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components_, n_features)
+        The unmixing matrix: the sources are `(X - mean_) @ components_.T`.
+    mixing_ : ndarray of shape (n_features, n_components_)
+        Its pseudo-inverse. Each column shows how one source appears in the features.
+    mean_ : ndarray of shape (n_features,)
+        Only if `whiten` is not False.
+    whitening_ : ndarray of shape (n_components_, n_features)
+        The principal axes over their singular values. Only if `whiten` is not False.
+    n_components_ : int
+    n_iter_ : int
+        The iterations run; under deflation, the most for any source.
+    loss_curve_ : ndarray of shape (n_iter_,)
+        For each iteration, the largest turn, which is compared with `tol`.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if X had column names.
+
+    References
+    ----------
+    A. Hyvärinen, "Fast and robust fixed-point algorithms for independent component analysis", IEEE
+    Transactions on Neural Networks 10, 1999.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import FastICA
+    >>> time = np.linspace(0, 50, 2000)
+    >>> sources = np.c_[np.sin(2 * time), np.sign(np.sin(3.3 * time))]
+    >>> found = FastICA(random_state=0).fit_transform(sources @ [[1, 0.5], [0.7, 1]])
+    >>> abs(np.corrcoef(sources.T, found.T)[:2, 2:]).max(axis=1).round(2)
+    array([1., 1.])
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_components": NONE | integer(1),
+        "algorithm": one_of("parallel", "deflation"),
+        "whiten": one_of("unit-variance", "arbitrary-variance") | _FALSE,
+        "fun": one_of(*CONTRASTS) | CALLABLE,
+        "fun_args": NONE | DICT,
+        "max_iter": integer(1),
+        "tol": number(0),
+        "whiten_solver": one_of("svd", "eigh"),
+    }
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        algorithm: str = "parallel",
+        whiten: str | bool = "unit-variance",
+        fun: str | Callable[..., tuple] = "logcosh",
+        fun_args: dict[str, Any] | None = None,
+        max_iter: int = 200,
+        tol: float = 1e-4,
+        w_init: ArrayLike | None = None,
+        whiten_solver: str = "svd",
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.algorithm = algorithm
+        self.whiten = whiten
+        self.fun = fun
+        self.fun_args = fun_args
+        self.max_iter = max_iter
+        self.tol = tol
+        self.w_init = w_init
+        self.whiten_solver = whiten_solver
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @fitting
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Find the unmixing matrix of X (n_samples, n_features)."""
+        X = self._validate(X, reset=True, check_finite=not self.whiten, min_samples=2)
+        arguments = self.fun_args or {}
+        alpha = arguments.get("alpha", 1.0) if self.fun == "logcosh" else 1.0
+        number(1, 2, "[]").check("alpha", alpha)
+        mean, axes, spreads = self._whitening(X)
+        whitening = axes / spreads[:, None]
+        rotation, self.loss_curve_ = find_rotation(
+            X,
+            mean,
+            whitening,
+            self._start(len(axes), X.shape),
+            partial(self.fun, **arguments) if callable(self.fun) else self.fun,
+            alpha,
+            together=self.algorithm == "parallel",
+            tol=self.tol,
+            max_iter=self.max_iter,
+        )
+        self.n_iter_ = len(self.loss_curve_)
+        if self.loss_curve_[-1] >= self.tol:
+            message = (
+                f"FastICA had not converged after {self.max_iter} iterations. Raise max_iter or tol, or "
+                "lower n_components: sources that are nearly Gaussian cannot be told apart."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        size = math.sqrt(len(X)) if self.whiten == "arbitrary-variance" else 1
+        self.components_ = (rotation @ whitening / size).astype(X.dtype)
+        self.mixing_ = ((axes.T * (spreads * size)) @ rotation.T).astype(X.dtype)
+        self.n_components_ = self._n_features_out = len(axes)
+        self._centre = mean
+        if self.whiten:
+            self.mean_, self.whitening_ = (
+                mean.astype(X.dtype),
+                (whitening / math.sqrt(len(X))).astype(X.dtype),
+            )
+        else:
+            for name in ("mean_", "whitening_"):
+                self.__dict__.pop(name, None)
+        return self
+
+    @fitted
+    def transform(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
+        """The sources (n_samples, n_components_) of X. `copy` has no effect."""
+        return project(self._validate(X, reset=False), self.components_.T, self._centre)
+
+    @fitted
+    def inverse_transform(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
+        """Mix the sources X (n_samples, n_components_) back into features. `copy` has no effect."""
+        return project(check_scores(X, self.n_components_), self.mixing_.T, offset=self._centre)
+
+    @fitted
+    def remove_components(self, X: ArrayLike, indices: ArrayLike) -> np.ndarray:
+        """X less what the sources at `indices` contribute. What no source describes stays in.
+
+        `indices` is an integer, a sequence of them, or a boolean mask of the components.
+        """
+        X = self._validate(X, reset=False)
+        unwanted = np.zeros(self.n_components_, bool)
+        try:
+            unwanted[np.asarray(indices) if np.size(indices) else []] = True
+        except IndexError:
+            message = f"indices must pick among the {self.n_components_} components; got {indices!r}."
+            raise ValueError(message) from None
+        if not unwanted.any():
+            return X.copy()
+        sources = project(X, self.components_[unwanted].T, self._centre)
+        artefacts = project(sources, self.mixing_[:, unwanted].T)
+        return np.subtract(X, artefacts, out=artefacts)
+
+    def _whitening(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The mean, orthonormal axes as rows, and the standard deviation along each."""
+        d = X.shape[1]
+        if not self.whiten:
+            if self.n_components is not None:
+                warnings.warn("Ignoring n_components with whiten=False.", stacklevel=4)
+            return np.zeros(d), np.eye(d), np.ones(d)
+        wanted = self.n_components or min(X.shape)
+        mean, axes, spreads = principal_whitening(X, min(wanted, *X.shape))
+        if not len(axes):
+            raise ValueError("Every column of X is constant, so there are no sources to find.")
+        if len(axes) < wanted:
+            warnings.warn(
+                f"The centred data has rank {len(axes)}, so {len(axes)} components are found, not {wanted}.",
+                stacklevel=4,
+            )
+        return mean, axes, spreads
+
+    def _start(self, k: int, shape: tuple[int, ...]) -> np.ndarray:
+        if self.w_init is None:
+            return check_random_state(self.random_state).normal(size=(k, k))
+        start = check_matrix(self.w_init, "w_init")
+        # A start made for the components asked for still serves when the rank is lower.
+        if start.shape not in ((k, k), (max(k, self.n_components or min(shape)),) * 2):
+            raise ValueError(f"w_init must have shape {(k, k)}; got {start.shape}.")
+        return start[:k, :k].astype(np.float64)

@@ -1,0 +1,124 @@
+"""FastICA's work on the data: whitening, and the sums of each iteration."""
+
+import math
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from lowdim._routines.blocks import round_up
+from lowdim._routines.fixed_point import Rotation, Update, rotate_in_turn, rotate_together
+from lowdim._routines.moments import summarise
+from lowdim._routines.projection import project
+from lowdim._routines.row_space import RowSpace
+from lowdim._routines.scatter import group_means
+from lowdim._routines.whitening import principal_axes
+from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.memory import aligned_empty, require_memory
+from lowdim._runtime.pool import map_ranges, per_thread, reduce_tasks, split
+
+CONTRASTS = ("logcosh", "exp", "cube")
+# Long enough to repay the sum across lanes, and short enough for a group's sources to stay in the L1 cache.
+_TILE_LENGTH = 432
+
+
+def principal_whitening(X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, up to k principal axes as rows, and the standard deviation along each, which is never 0.
+
+    Each axis starts with a positive entry. That is scikit-learn's rule, so a start means the same here.
+    """
+    n, d = X.shape
+    if n > d:
+        moments = summarise(X)
+        mean, (variances, axes) = moments.mean, principal_axes(moments, k, ddof=0)
+        variances, axes = variances[variances > 0], axes[variances > 0]
+    else:
+        mean = group_means(X)[1][0]
+        space = RowSpace(X, mean)
+        variances, axes = space.squares[:k] / n, space.lift(np.eye(len(space.squares))[:, :k]).T
+    first = axes[np.arange(len(axes)), np.argmax(np.abs(axes) > 1e-8, axis=1)]
+    return mean, axes * np.sign(first)[:, None], np.sqrt(variances)
+
+
+def find_rotation(
+    X: np.ndarray,
+    mean: np.ndarray,
+    whitening: np.ndarray,
+    start: np.ndarray,
+    contrast: str | Callable[[np.ndarray], tuple],
+    alpha: float,
+    *,
+    together: bool,
+    tol: float,
+    max_iter: int,
+) -> Rotation:
+    """The rotation (k, k) of (X - mean) @ whitening.T at which the contrast is stationary."""
+    n, rotate = len(X), rotate_together if together else rotate_in_turn
+    require_memory(n * len(whitening) * X.itemsize, "The whitened data", "Lower n_components.")
+    if callable(contrast):
+        white = np.ascontiguousarray(project(X, whitening.T, mean).T)
+        return rotate(callable_update(white, contrast, flat=not together), start, tol, max_iter)
+    with blas_threads(1):
+        return rotate(
+            fused_update(whitened_tiles(X, mean, whitening), n, contrast, alpha), start, tol, max_iter
+        )
+
+
+def whitened_tiles(X: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """whitening @ (X - mean).T, cut along the samples into (n_tiles, k, length) and padded with zeros."""
+    (n, d), k = X.shape, len(whitening)
+    length = round_up(math.ceil(n / math.ceil(n / _TILE_LENGTH)), loops("fastica", X.dtype).TILE_STEP)
+    tiles = aligned_empty((math.ceil(n / length), k, length), X.dtype)
+
+    def fill(first: int, last: int) -> None:
+        centred, unused = aligned_empty((length, d), np.float64), np.zeros(d)
+        for tile in range(first, last):
+            rows = np.ascontiguousarray(X[tile * length : (tile + 1) * length])
+            loops("centred_rows").centre(rows, mean, centred, unused)
+            centred[len(rows) :] = 0
+            np.matmul(whitening, centred.T, out=tiles[tile])
+
+    map_ranges(fill, len(tiles), n * d * (5e-10 + k * 2e-11), scratch_bytes=8 * length * d)
+    return tiles
+
+
+def fused_update(tiles: np.ndarray, n: int, contrast: str, alpha: float) -> Update:
+    """The update for one of CONTRASTS on the n samples in `tiles`."""
+    n_tiles, k, length = tiles.shape
+    kernel, kind = loops("fastica", tiles.dtype), CONTRASTS.index(contrast)
+    slope_at_zero = (alpha, 1.0, 0.0)[kind]
+    scratch = per_thread(lambda: aligned_empty((kernel.GROUP_ROWS, length), tiles.dtype))
+
+    def update(unmixing: np.ndarray) -> np.ndarray:
+        m, rounded = len(unmixing), np.ascontiguousarray(unmixing, tiles.dtype)
+
+        def summarise(bounds: tuple[int, int]) -> np.ndarray:
+            sums = np.zeros(m * k + m)
+            kernel.contrast_sums(tiles[slice(*bounds)], rounded, kind, alpha, scratch(), sums)
+            return sums
+
+        ranges = split(n_tiles, n * tiles.itemsize * (k * 2.5e-11 + m * 7e-11 + m * k * 4e-12))
+        means = (
+            summarise(ranges[0]) if len(ranges) == 1 else reduce_tasks(summarise, operator.iadd, ranges)
+        ) / n
+        return means[: m * k].reshape(m, k) - (means[m * k :, None] + slope_at_zero) * unmixing
+
+    return update
+
+
+def callable_update(white: np.ndarray, contrast: Callable[[np.ndarray], tuple], flat: bool) -> Update:
+    """The update for a user's function of all the sources, on `white` (k, n). `flat` passes one as 1-D."""
+
+    def update(unmixing: np.ndarray) -> np.ndarray:
+        sources = unmixing.astype(white.dtype) @ white
+        given = sources[0] if flat else sources
+        result = contrast(given)
+        if not isinstance(result, tuple | list) or len(result) != 2 or np.shape(result[0]) != given.shape:
+            raise ValueError(
+                "fun must return g(x), shaped like x, and the mean of g'(x) along the last axis."
+            )
+        slopes = np.reshape(result[1], (len(unmixing), -1)).mean(axis=1, keepdims=True)
+        return np.reshape(result[0], sources.shape) @ white.T / white.shape[1] - slopes * unmixing
+
+    return update

@@ -1,0 +1,1 @@
+VARIANTS = [{}, {"algorithm": "deflation", "fun": "exp"}]
