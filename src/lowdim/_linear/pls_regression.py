@@ -1,0 +1,138 @@
+"""Partial least squares regression."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lowdim._base.estimator import fitted
+from lowdim._base.parameters import integer
+from lowdim._linear.two_views import PredictiveTwoViews
+from lowdim._routines.cross_decomposition import Decomposition, partial_least_squares
+from lowdim._routines.moments import degrees_of_freedom
+from lowdim._routines.projection import hotelling_t2, inverse_or_zero, project, q_residuals
+from lowdim._routines.views import Pair
+
+
+class PLSRegression(PredictiveTwoViews):
+    """Regression on a few uncorrelated combinations of the features, chosen to covary with the targets.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        The number of combinations, at most min(n_samples, n_features).
+    scale : bool, default=True
+        Divide each column of X and y by its standard deviation.
+    max_iter, tol, copy
+        Accepted for compatibility with scikit-learn. The solution is direct and the input is never changed,
+        so they have no effect.
+    return_y_scores : bool, default=True
+        Whether `fit_transform` returns the pair of X's and y's scores. Set it to False inside a pipeline.
+    n_jobs : int, default=None
+        The number of threads. None uses every usable core.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    x_weights_, y_weights_ : ndarray of shape (n_features, n_components) and (n_targets, n_components)
+        X's are the leading singular vectors of the deflated cross-covariance. y's equal `y_loadings_`.
+    x_loadings_, y_loadings_ : ndarray of shape (n_features, n_components) and (n_targets, n_components)
+        Map scores back to the centred, scaled views.
+    x_rotations_, y_rotations_ : ndarray of the same shapes
+        Map the centred, scaled views to their scores.
+    coef_, intercept_ : ndarray of shape (n_targets, n_features) and (n_targets,)
+        `predict` gives `(X - x_mean_) @ coef_.T + intercept_`.
+    n_iter_ : list of int
+        1 for each component found.
+    x_scores_, y_scores_ : ndarray of shape (n_samples, n_components)
+        The scores of the training rows, y's from the deflated targets. `partial_fit` keeps none.
+    x_explained_variance_ratio_, y_explained_variance_ratio_ : ndarray of shape (n_components,)
+        The share of each scaled view's variance that each of X's scores explains.
+    vip_scores_ : ndarray of shape (n_features,)
+        Variable importance in projection. Their mean square is 1.
+    x_mean_, x_scale_, y_mean_, y_scale_ : ndarray of shape (n_features,) or (n_targets,)
+        What each column is centred on and divided by.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if X had column names.
+
+    References
+    ----------
+    S. Wold, M. Sjöström and L. Eriksson, "PLS-regression: a basic tool of chemometrics", Chemometrics and
+    Intelligent Laboratory Systems 58, 2001.
+    B. S. Dayal and J. F. MacGregor, "Improved PLS algorithms", Journal of Chemometrics 11, 1997.
+
+    Examples
+    --------
+    >>> from lowdim import PLSRegression
+    >>> from sklearn.datasets import load_linnerud
+    >>> exercise, physique = load_linnerud(return_X_y=True)
+    >>> pls = PLSRegression(2).fit(exercise, physique)
+    >>> pls.y_explained_variance_ratio_.round(3)
+    array([0.207, 0.079])
+    >>> pls.predict(exercise, n_components=1).shape
+    (20, 3)
+    """
+
+    _y_limits_components = False
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        scale: bool = True,
+        max_iter: int = 500,
+        tol: float = 1e-6,
+        copy: bool = True,
+        return_y_scores: bool = True,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.max_iter = max_iter
+        self.tol = tol
+        self.copy = copy
+        self.return_y_scores = return_y_scores
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @fitted
+    def predict(self, X: ArrayLike, copy: bool = True, *, n_components: int | None = None) -> np.ndarray:
+        """Predict y. Fewer `n_components` give what a fit with that many would. `copy` has no effect."""
+        k = self._n_features_out if n_components is None else n_components
+        integer(1).check("n_components", k)
+        if k > self._n_features_out:
+            raise ValueError(f"n_components must be at most the {self._n_features_out} fitted; got {k}.")
+        return self._predict(X, k)
+
+    @fitted
+    def hotelling_t2(self, X: ArrayLike) -> np.ndarray:
+        """Each row's sum of squared scores over their training variances: its distance within the model."""
+        return hotelling_t2(self._x_scores(self._validate(X, reset=False)), self._score_variances)
+
+    @fitted
+    def q_residuals(self, X: ArrayLike) -> np.ndarray:
+        """Each scaled row's squared distance from its reconstruction: its distance from the model."""
+        X = self._validate(X, reset=False)
+        return q_residuals(X, self._x_scores(X), self.x_loadings_.T, self.x_mean_, self.x_scale_)
+
+    def _decompose(self, pair: Pair) -> Decomposition:
+        result = partial_least_squares(pair, self.n_components, canonical=False)
+        x_share, y_share = (
+            result.strengths * (side.loadings**2).sum(axis=0) / (view.squares.sum() or 1)
+            for side, view in ((result.x, pair.x), (result.y, pair.y))
+        )
+        self.x_explained_variance_ratio_, self.y_explained_variance_ratio_ = x_share, y_share
+        self.vip_scores_ = np.sqrt(result.x.weights**2 @ y_share * self.n_features_in_ / (y_share.sum() or 1))
+        self._score_variances = result.strengths / degrees_of_freedom(pair.n)
+        for name in ("x_scores_", "y_scores_"):  # They belong to an earlier model.
+            self.__dict__.pop(name, None)
+        return result
+
+    def _keep_scores(self, X: np.ndarray, Y: np.ndarray) -> None:
+        loadings = self.y_loadings_
+        weights = loadings * inverse_or_zero((loadings**2).sum(axis=0))
+        self.x_scores_ = self._x_scores(X)
+        self.y_scores_ = project(Y, weights / self.y_scale_[:, None], self.y_mean_)
+        # Each component sees y less what the earlier ones explained.
+        self.y_scores_ -= project(self.x_scores_, np.triu(loadings.T @ weights, 1))

@@ -1,0 +1,191 @@
+"""What CCA and the PLS estimators share: fitting on two views, their scores, and prediction."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags
+
+from lowdim._base.data import check_matrix, is_plain
+from lowdim._base.estimator import Transformer, fitted, fitting
+from lowdim._base.parameters import BOOLEAN, Rule, integer, number
+from lowdim._linear.score_input import check_scores
+from lowdim._routines.cross_decomposition import Decomposition
+from lowdim._routines.moments import Moments, merge, summarise
+from lowdim._routines.projection import project
+from lowdim._routines.views import Pair, pair_from_moments, pair_from_row_spaces, pair_from_rows
+
+# The moments of this many columns cost next to nothing, so `fit` keeps them whatever the shape.
+FEW_COLUMNS = 256
+
+Scores = np.ndarray | tuple[np.ndarray, np.ndarray]
+
+
+class TwoViews(Transformer):
+    """A subclass gives `_decompose`, and may change how the views are summarised in `_pair`."""
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_components": integer(1),
+        "scale": BOOLEAN,
+        "copy": BOOLEAN,
+        "return_y_scores": BOOLEAN,
+    }
+    _y_limits_components: ClassVar[bool] = True
+    n_components: int
+    scale: bool
+    return_y_scores: bool
+    _moments: Moments | None
+
+    @fitting
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on X (n_samples, n_features) and y (n_samples,) or (n_samples, n_targets)."""
+        X, Y = self._check_views(X, y, reset=True, min_samples=2)
+        self._check_components(samples=len(X))
+        self._moments = None
+        self._adopt(self._pair(X, Y))
+        self._keep_scores(X, Y)
+        return self
+
+    @fitting
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Add a batch of rows. The model is that of `fit` on all the rows so far, however they were cut."""
+        first = not self.__sklearn_is_fitted__()
+        if not first and self._moments is None:
+            raise ValueError(
+                "fit keeps no covariance matrix for this many columns, so partial_fit cannot continue from "
+                "it. Use partial_fit for the first batch too."
+            )
+        X, Y = self._check_views(X, y, reset=first, min_samples=1)
+        self._check_components()
+        batch = summarise(X, Y, arithmetic="double")
+        self._moments = batch if first or self._moments is None else merge(self._moments, batch)
+        self._adopt(pair_from_moments(self._moments, X.shape[1], self.scale))
+        return self
+
+    @fitted
+    def transform(self, X: ArrayLike, y: ArrayLike | None = None, copy: bool = True) -> Scores:
+        """The scores of X, or the pair of X's and y's if y is given. `copy` has no effect."""
+        x_scores = self._x_scores(self._validate(X, reset=False))
+        if y is None:
+            return x_scores
+        return x_scores, project(self._check_y(y, reset=False), self._y_projection, self.y_mean_)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Scores:
+        """Fit, and return the scores of X and of y; only X's if `return_y_scores` is False."""
+        return self.fit(X, y).transform(X, y if self.return_y_scores else None)  # type: ignore[arg-type]
+
+    def _decompose(self, pair: Pair) -> Decomposition:
+        raise NotImplementedError
+
+    def _keep_scores(self, X: np.ndarray, Y: np.ndarray) -> None:
+        """Set attributes that need the training rows."""
+
+    def _pair(self, X: np.ndarray, Y: np.ndarray) -> Pair:
+        (n, p), q = X.shape, Y.shape[1]
+        # A scatter matrix costs as much as one pass over the rows for every ten columns. Passes need C order.
+        affordable = min(n, 100 + 10 * self.n_components if X.flags.c_contiguous else 1600)
+        if p + q <= max(FEW_COLUMNS, affordable):
+            self._moments = summarise(X, Y, arithmetic="double")
+            return pair_from_moments(self._moments, p, self.scale)
+        return (pair_from_row_spaces if min(p, q) > n else pair_from_rows)(X, Y, self.scale)
+
+    def _adopt(self, pair: Pair) -> Decomposition:
+        result, x, y = self._decompose(pair), pair.x.scaling, pair.y.scaling
+        if result.found < self.n_components:
+            warnings.warn(
+                f"The data support only {result.found} of the {self.n_components} components, since a view "
+                "has too low a rank or nothing is left to explain. The rest are zero.",
+                stacklevel=4,
+            )
+        self.x_mean_, self.x_scale_, self.y_mean_, self.y_scale_ = x.mean, x.spread, y.mean, y.spread
+        self.x_weights_, self.y_weights_ = result.x.weights, result.y.weights
+        self._x_projection = np.ascontiguousarray(result.x.rotations * x.factors[:, None])
+        self._y_projection = np.ascontiguousarray(result.y.rotations * y.factors[:, None])
+        self._n_features_out = self.n_components
+        return result
+
+    def _x_scores(self, X: np.ndarray) -> np.ndarray:
+        return project(X, self._x_projection, self.x_mean_)
+
+    def _check_views(self, X: Any, y: Any, *, reset: bool, min_samples: int) -> tuple[np.ndarray, np.ndarray]:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        # The first pass over X finds NaN and infinity.
+        X = self._validate(X, reset=reset, check_finite=False, min_samples=min_samples)
+        Y = self._check_y(y, reset=reset)
+        if len(X) != len(Y):
+            raise ValueError(f"X and y have inconsistent numbers of samples: {len(X)} and {len(Y)}.")
+        return X, Y
+
+    def _check_y(self, y: Any, *, reset: bool) -> np.ndarray:
+        if not hasattr(y, "shape"):
+            y = np.asarray(y)
+        flat = not is_plain(y) and not sp.issparse(y) and len(y.shape) == 1
+        Y = check_matrix(np.asanyarray(y).reshape(-1, 1) if flat else y, "y")
+        if reset:
+            self._n_targets, self._flat_y = Y.shape[1], flat
+        elif Y.shape[1] != self._n_targets:
+            raise ValueError(f"y has {Y.shape[1]} columns, but the model was fitted on {self._n_targets}.")
+        return Y
+
+    def _check_components(self, **limits: int) -> None:
+        limits["features"] = self.n_features_in_
+        if self._y_limits_components:
+            limits["columns of y"] = self._n_targets
+        for name, limit in limits.items():
+            if self.n_components > limit:
+                raise ValueError(
+                    f"n_components must be at most the number of {name}, {limit}; got {self.n_components}."
+                )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class PredictiveTwoViews(RegressorMixin, MultiOutputMixin, TwoViews):
+    """Two views with loadings, so that scores map back to X and predict y."""
+
+    _rules: ClassVar[Mapping[str, Rule]] = {**TwoViews._rules, "max_iter": integer(1), "tol": number(0)}
+
+    @fitted
+    def predict(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
+        """(X - x_mean_) @ coef_.T + intercept_, with as many dimensions as y had. `copy` has no effect."""
+        return self._predict(X, self._n_features_out)
+
+    @fitted
+    def inverse_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Scores:
+        """The rows that the scores X stand for, paired with those for the scores y if they are given."""
+        k = self._n_features_out
+        rows = project(check_scores(X, k), self.x_loadings_.T * self.x_scale_, offset=self.x_mean_)
+        if y is None:
+            return rows
+        return rows, project(check_scores(y, k, "y"), self.y_loadings_.T * self.y_scale_, offset=self.y_mean_)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """Formed on request: for two wide views it is far larger than the data."""
+        return self._prediction.T @ self._x_projection.T
+
+    def _predict(self, X: ArrayLike, k: int) -> np.ndarray:
+        scores = project(self._validate(X, reset=False), self._x_projection[:, :k], self.x_mean_)
+        predicted = project(scores, self._prediction[:k], offset=self.intercept_)
+        return predicted[:, 0] if self._flat_y else predicted
+
+    def _adopt(self, pair: Pair) -> Decomposition:
+        result = super()._adopt(pair)
+        self.x_loadings_, self.y_loadings_ = result.x.loadings, result.y.loadings
+        self.x_rotations_, self.y_rotations_ = result.x.rotations, result.y.rotations
+        self._prediction, self.intercept_ = result.regression.T * self.y_scale_, self.y_mean_
+        self.n_iter_ = [1] * result.found
+        return result
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags

@@ -1,0 +1,142 @@
+"""Two views of the same rows, centred and scaled, in the form that CCA and PLS work on.
+
+There are three ways there: from moments, which merge; from row spaces, for wide views; and straight from the
+rows, where a few products with a scatter matrix cost less than the matrix.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._routines.blocks import row_slices
+from lowdim._routines.moments import Moments, data_precision, degrees_of_freedom, summarise
+from lowdim._routines.row_space import RowSpace
+from lowdim._routines.scatter import group_means
+from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.memory import aligned_empty, require_memory
+from lowdim._runtime.pool import reduce_tasks, split
+
+LinearMap = Callable[[np.ndarray], np.ndarray]
+
+
+class Scaling(NamedTuple):
+    """The scaled view is (X - mean) * factors. A constant column has factor 0 and spread 1."""
+
+    mean: np.ndarray
+    spread: np.ndarray
+    factors: np.ndarray
+
+
+class View(NamedTuple):
+    """One scaled view, in working coordinates that `lift` takes back to the features."""
+
+    scaling: Scaling
+    squares: np.ndarray  # The diagonal of the scatter.
+    scatter_times: LinearMap
+    moments: Moments | None = None
+    lift: LinearMap = np.asarray
+
+
+class Pair(NamedTuple):
+    n: float
+    x: View
+    y: View
+    cross: np.ndarray  # The scatter between the views.
+
+
+def pair_from_moments(moments: Moments, dx: int, scale: bool) -> Pair:
+    """From the joint moments of X's `dx` columns and Y's."""
+    views = []
+    for columns in (slice(dx), slice(dx, None)):
+        own = moments.columns(columns)
+        scaling = _scaling(own.weight, own.mean, own.scatter.diagonal(), own.data_eps, scale)
+        own = own.scaled(scaling.factors)
+        views.append(View(scaling, own.scatter.diagonal(), own.scatter.dot, own))
+    x, y = views
+    return Pair(moments.weight, x, y, _scaled_cross(moments.scatter[:dx, dx:], x, y))
+
+
+def pair_from_row_spaces(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
+    """From the moments of both views, after each wide one is replaced by its row space."""
+    scalings, spaces, reduced = [], [], []
+    for data in (X, Y):
+        scaling = _view_of_rows(data, scale)[0].scaling
+        space = RowSpace(data, scaling.mean, scaling.factors) if data.shape[1] >= len(data) else None
+        if space is None or not len(space.squares):
+            space, data = None, (data - scaling.mean) * scaling.factors
+        scalings.append(scaling)
+        spaces.append(space)
+        reduced.append(data if space is None else space.coordinates)
+    moments = summarise(*reduced)._replace(data_eps=max(map(data_precision, (X, Y))))
+    pair = pair_from_moments(moments, reduced[0].shape[1], scale=False)
+    x, y = (
+        view._replace(scaling=scaling, lift=view.lift if space is None else space.lift)
+        for view, scaling, space in zip((pair.x, pair.y), scalings, spaces, strict=True)
+    )
+    return pair._replace(x=x, y=y)
+
+
+def pair_from_rows(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
+    """With no scatter matrix of either view: each product with one is a pass over its rows."""
+    y = _view_of_rows(Y, scale)[0]
+    x, cross = _view_of_rows(X, scale, (Y, y.scaling.mean))
+    return Pair(len(X), x, y, _scaled_cross(cross, x, y))
+
+
+def _scaled_cross(cross: np.ndarray, x: View, y: View) -> np.ndarray:
+    scaled = cross * y.scaling.factors
+    scaled *= x.scaling.factors[:, None]
+    return scaled
+
+
+def _scaling(n: float, mean: np.ndarray, squares: np.ndarray, data_eps: float, scale: bool) -> Scaling:
+    # Scaling would blow up a column that differs only in its last bit.
+    varies = squares > n * (data_eps * mean) ** 2
+    spread = np.sqrt(np.where(varies, squares / degrees_of_freedom(n), 1)) if scale else np.ones(len(mean))
+    return Scaling(mean, spread, varies / spread)
+
+
+def _view_of_rows(
+    X: np.ndarray, scale: bool, other: tuple[np.ndarray, np.ndarray] | None = None
+) -> tuple[View, np.ndarray]:
+    """The view, and its unscaled scatter (d, q) with `other`, which is a matrix and its mean."""
+    X = np.ascontiguousarray(X)
+    (n, d), mean = X.shape, group_means(X)[1][0]
+    Y, y_mean = other or (np.empty((n, 0)), np.empty(0))
+    q = len(y_mean)
+    require_memory(32 * d * q, f"A {d} x {q} cross-covariance matrix", "Use fewer features or targets.")
+
+    def add(bounds: tuple[int, int]) -> np.ndarray:
+        sums = np.zeros((1 + q, d))
+        # Blocks stay in the cache, unless adding their product would then cost more than forming it.
+        blocks = list(row_slices(*bounds, 4 * d, least=min(4 * q + 1, 256)))
+        scratch = aligned_empty((blocks[0].stop - blocks[0].start, d), np.float64)
+        for rows in blocks:
+            centred = scratch[: rows.stop - rows.start]
+            loops("centred_rows").centre(X[rows], mean, centred, sums[0])
+            sums[1:] += np.dot((Y[rows] - y_mean).T, centred)
+        return sums
+
+    with blas_threads(1), np.errstate(over="ignore", invalid="ignore"):
+        ranges = split(n, n * d * (3e-10 + q * 2e-11), multiple=min(4 * q + 16, 256))
+        sums = reduce_tasks(add, operator.iadd, ranges, scratch_bytes=16 * d * q, label="cross scatter")
+        if not math.isfinite(sums[0].sum()):
+            raise ValueError("The input's variance is too large for float64. Rescale the data.")
+    scaling = _scaling(n, mean, sums[0], data_precision(X), scale)
+    return View(scaling, sums[0] * scaling.factors**2, partial(_scatter_times, X, scaling)), sums[1:].T
+
+
+def _scatter_times(X: np.ndarray, scaling: Scaling, direction: np.ndarray) -> np.ndarray:
+    direction = direction * scaling.factors
+
+    def add(bounds: tuple[int, int]) -> np.ndarray:
+        product = np.zeros(len(direction))
+        loops("centred_rows").add_scatter_product(X[slice(*bounds)], scaling.mean, direction, product)
+        return product
+
+    return reduce_tasks(add, operator.iadd, split(len(X), X.size * 1e-10, multiple=16)) * scaling.factors

@@ -1,0 +1,2 @@
+# The checks pass a single target, which allows a single pair.
+VARIANTS = [{"n_components": 1}]

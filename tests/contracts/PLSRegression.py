@@ -1,0 +1,2 @@
+# Some checks pass a single feature.
+VARIANTS = [{"n_components": 1}]
