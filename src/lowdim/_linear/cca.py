@@ -120,7 +120,7 @@ class CCA(PredictiveTwoViews):
             warnings.warn(
                 f"With {pair.n:.0f} samples and views of rank {x_rank} and {y_rank}, the leading scores are "
                 "trivially correlated at 1, whatever the data. Set ridge, or use fewer columns.",
-                stacklevel=6,
+                stacklevel=5,
             )
         self.canonical_correlations_ = result.strengths
         return result

@@ -118,10 +118,8 @@ class PLSRegression(PredictiveTwoViews):
 
     def _decompose(self, pair: Pair) -> Decomposition:
         result = partial_least_squares(pair, self.n_components, canonical=False)
-        x_share, y_share = (
-            result.strengths * (side.loadings**2).sum(axis=0) / (view.squares.sum() or 1)
-            for side, view in ((result.x, pair.x), (result.y, pair.y))
-        )
+        x_share = result.strengths * _column_squares(result.x.loadings) / (pair.x.squares.sum() or 1)
+        y_share = result.strengths * _column_squares(result.y.loadings) / (pair.y.squares.sum() or 1)
         self.x_explained_variance_ratio_, self.y_explained_variance_ratio_ = x_share, y_share
         self.vip_scores_ = np.sqrt(result.x.weights**2 @ y_share * self.n_features_in_ / (y_share.sum() or 1))
         self._score_variances = result.strengths / degrees_of_freedom(pair.n)
@@ -131,8 +129,13 @@ class PLSRegression(PredictiveTwoViews):
 
     def _keep_scores(self, X: np.ndarray, Y: np.ndarray) -> None:
         loadings = self.y_loadings_
-        weights = loadings * inverse_or_zero((loadings**2).sum(axis=0))
+        weights = loadings * inverse_or_zero(_column_squares(loadings))
         self.x_scores_ = self._x_scores(X)
         self.y_scores_ = project(Y, weights / self.y_scale_[:, None], self.y_mean_)
         # Each component sees y less what the earlier ones explained.
-        self.y_scores_ -= project(self.x_scores_, np.triu(loadings.T @ weights, 1))
+        order = np.arange(self.n_components)
+        self.y_scores_ -= project(self.x_scores_, loadings.T.dot(weights) * (order[:, None] < order))
+
+
+def _column_squares(matrix: np.ndarray) -> np.ndarray:
+    return np.vecdot(matrix.T, matrix.T)

@@ -17,7 +17,7 @@ from lowdim._linear.score_input import check_scores
 from lowdim._routines.cross_decomposition import Decomposition
 from lowdim._routines.moments import Moments, merge, summarise
 from lowdim._routines.projection import project
-from lowdim._routines.views import Pair, pair_from_moments, pair_from_row_spaces, pair_from_rows
+from lowdim._routines.views import Pair, Scaling, pair_from_moments, pair_from_row_spaces, pair_from_rows
 
 # The moments of this many columns cost next to nothing, so `fit` keeps them whatever the shape.
 FEW_COLUMNS = 256
@@ -46,7 +46,7 @@ class TwoViews(Transformer):
         X, Y = self._check_views(X, y, reset=True, min_samples=2)
         self._check_components(samples=len(X))
         self._moments = None
-        self._adopt(self._pair(X, Y))
+        self._solve(self._pair(X, Y))
         self._keep_scores(X, Y)
         return self
 
@@ -63,7 +63,7 @@ class TwoViews(Transformer):
         self._check_components()
         batch = summarise(X, Y, arithmetic="double")
         self._moments = batch if first or self._moments is None else merge(self._moments, batch)
-        self._adopt(pair_from_moments(self._moments, X.shape[1], self.scale))
+        self._solve(pair_from_moments(self._moments, X.shape[1], self.scale))
         return self
 
     @fitted
@@ -93,20 +93,22 @@ class TwoViews(Transformer):
             return pair_from_moments(self._moments, p, self.scale)
         return (pair_from_row_spaces if min(p, q) > n else pair_from_rows)(X, Y, self.scale)
 
-    def _adopt(self, pair: Pair) -> Decomposition:
-        result, x, y = self._decompose(pair), pair.x.scaling, pair.y.scaling
+    def _solve(self, pair: Pair) -> None:
+        result = self._decompose(pair)
         if result.found < self.n_components:
             warnings.warn(
                 f"The data support only {result.found} of the {self.n_components} components, since a view "
                 "has too low a rank or nothing is left to explain. The rest are zero.",
                 stacklevel=4,
             )
+        self._adopt(result, pair.x.scaling, pair.y.scaling)
+
+    def _adopt(self, result: Decomposition, x: Scaling, y: Scaling) -> None:
         self.x_mean_, self.x_scale_, self.y_mean_, self.y_scale_ = x.mean, x.spread, y.mean, y.spread
         self.x_weights_, self.y_weights_ = result.x.weights, result.y.weights
         self._x_projection = np.ascontiguousarray(result.x.rotations * x.factors[:, None])
         self._y_projection = np.ascontiguousarray(result.y.rotations * y.factors[:, None])
         self._n_features_out = self.n_components
-        return result
 
     def _x_scores(self, X: np.ndarray) -> np.ndarray:
         return project(X, self._x_projection, self.x_mean_)
@@ -177,13 +179,12 @@ class PredictiveTwoViews(RegressorMixin, MultiOutputMixin, TwoViews):
         predicted = project(scores, self._prediction[:k], offset=self.intercept_)
         return predicted[:, 0] if self._flat_y else predicted
 
-    def _adopt(self, pair: Pair) -> Decomposition:
-        result = super()._adopt(pair)
+    def _adopt(self, result: Decomposition, x: Scaling, y: Scaling) -> None:
+        super()._adopt(result, x, y)
         self.x_loadings_, self.y_loadings_ = result.x.loadings, result.y.loadings
         self.x_rotations_, self.y_rotations_ = result.x.rotations, result.y.rotations
         self._prediction, self.intercept_ = result.regression.T * self.y_scale_, self.y_mean_
         self.n_iter_ = [1] * result.found
-        return result
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,7 @@
 """CCA and the three kinds of partial least squares, each a function of a pair of views."""
 
+import math
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +37,7 @@ def cross_covariance_axes(pair: Pair, k: int) -> Decomposition:
     """The leading singular vectors of the cross-covariance. `strengths` are its singular values."""
     with lapack_threads(min(pair.cross.shape)):
         left, values, right = _leading_singular_vectors(pair.cross, k)
-    x, y = Side(left, left, left), Side(right, right, right)
+    x, y = np.array([left] * 3), np.array([right] * 3)
     return _finished(pair, x, y, values / degrees_of_freedom(pair.n), k)
 
 
@@ -47,27 +49,28 @@ def partial_least_squares(pair: Pair, k: int, *, canonical: bool) -> Decompositi
     """
     cross = np.array(pair.cross)
     x, y = _Deflation(pair.x, k), _Deflation(pair.y, k)
-    with blas_threads(1), progress("PLS", k) as advance:
-        for found in range(k):
-            # The cross fades quickly, and the rounding left along earlier weights would soon swamp it.
-            cross -= x.weights[:found].T @ (x.weights[:found] @ cross)
-            if not cross.any():
-                break
+    # Idle BLAS threads would spin against our passes over the rows. Small products never wake them.
+    limit = blas_threads(1) if max(cross.shape) > 48 else nullcontext()
+    found = 0
+    with limit, progress("PLS", k) as advance:
+        while found < k:
             left, right = _leading_pair(cross)
-            if not x.extend(left) or (canonical and not y.extend(right)):
-                x.count = found
+            if not x.take_out(left, found) or (canonical and not y.take_out(right, found)):
                 break
-            covariances = x.weights[found] @ cross
-            cross -= x.loadings[found][:, None] * covariances
-            if canonical:
-                cross -= (cross @ y.weights[found])[:, None] * y.loadings[found]
-            else:
+            covariances = x.weights[found].dot(cross)
+            if not canonical:
                 y.loadings[found] = covariances / x.squares[found]
+            found += 1
             advance()
-        found = x.count
+            if found < k:
+                cross -= x.loadings[found - 1, :, None] * covariances
+                if canonical:
+                    cross -= cross.dot(y.weights[found - 1])[:, None] * y.loadings[found - 1]
+                # The cross fades quickly, and the rounding left along earlier weights would soon swamp it.
+                cross -= x.weights[:found].T.dot(x.weights[:found].dot(cross))
         if not canonical:
-            y.weights, y.rotations[:found] = y.loadings, np.linalg.pinv(y.loadings[:found].T, 1e-7)
-        return _finished(pair, x.side(found), y.side(found), x.squares[:found], k)
+            y.weights[:], y.rotations[:] = y.loadings, _dual_rows(y.loadings)
+        return _finished(pair, x.side[..., :found], y.side[..., :found], x.squares[:found], k)
 
 
 def canonical_correlations(
@@ -89,52 +92,59 @@ def canonical_correlations(
         if any(ridges):  # A ridge lends rank to directions in which a view does not vary at all.
             real = values > 1e-10 * values.max(initial=0)
             left, values, right = left[:, real], values[real], right[:, real]
-        x, x_precision = _unit_variance_side(pair.x, x_white @ left, dof)
+        x, precision = _unit_variance_side(pair.x, x_white @ left, dof)
         y, _ = _unit_variance_side(pair.y, y_white @ right, dof)
-        regression = pair.cross.T @ x.rotations @ x_precision / dof
+        regression = pair.cross.T @ Side(*x).rotations @ precision / dof
         return _finished(pair, x, y, values, k, regression), coupling.shape
 
 
 class _Deflation:
-    """The directions taken out of one view so far, as rows."""
+    """The directions taken out of one view, as rows, and the sums of squares of their scores."""
 
     def __init__(self, view: View, k: int) -> None:
         self._view = view
-        self.weights, self.loadings, self.rotations = np.zeros((3, k, len(view.squares)))
-        self.squares = np.zeros(k)
-        self.count = 0
+        rows = np.zeros((3, k, len(view.squares)))
+        self.weights, self.loadings, self.rotations = rows[0], rows[1], rows[2]
+        self.side, self.squares = rows.transpose(0, 2, 1), np.zeros(k)
 
-    def extend(self, weight: np.ndarray) -> bool:
-        """Take out the scores of the deflated view along a unit `weight`, unless nothing is left there."""
-        count = self.count
-        # In exact arithmetic the weights are orthogonal already.
-        weight = weight - (self.weights[:count] @ weight) @ self.weights[:count]
-        length = np.sqrt(weight @ weight)
-        if length < 1e-6:
-            return False
-        weight /= length
-        rotation = weight - (self.loadings[:count] @ weight) @ self.rotations[:count]
+    def take_out(self, weight: np.ndarray, index: int) -> bool:
+        """Make a unit `weight` of the deflated view component `index`, unless nothing is left along it."""
+        rotation = weight
+        if index:
+            # In exact arithmetic the weights are orthogonal already.
+            weight = weight - self.weights[:index].dot(weight).dot(self.weights[:index])
+            length = math.sqrt(weight.dot(weight))
+            if length < 1e-6:
+                return False
+            weight /= length
+            rotation = weight - self.loadings[:index].dot(weight).dot(self.rotations[:index])
         product = self._view.scatter_times(rotation)
-        squares = rotation @ product
-        if squares <= 1e-13 * (rotation * rotation @ self._view.squares):
+        squares = rotation.dot(product)
+        if squares <= 1e-13 * self._view.squares.dot(rotation * rotation):
             return False
-        self.weights[count], self.rotations[count] = weight, rotation
-        self.loadings[count], self.squares[count] = product / squares, squares
-        self.count += 1
+        self.weights[index], self.rotations[index] = weight, rotation
+        self.loadings[index], self.squares[index] = product / squares, squares
         return True
 
-    def side(self, count: int) -> Side:
-        return Side(self.weights[:count].T, self.loadings[:count].T, self.rotations[:count].T)
+
+def _dual_rows(rows: np.ndarray) -> np.ndarray:
+    """The transposed pseudo-inverse."""
+    if rows.shape[1] == 1:
+        return rows / (np.vdot(rows, rows) or 1)
+    return np.linalg.pinv(rows, 1e-7).T
 
 
 def _leading_pair(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first left and right singular vectors of a matrix that is not zero."""
+    """The first left and right singular vectors, or zeros for a matrix of zeros."""
     if matrix.shape[0] < matrix.shape[1]:
         return _leading_pair(matrix.T)[::-1]
-    matrix = matrix / max(matrix.max(), -matrix.min())
+    peak = np.abs(matrix).max()
+    if not peak:
+        return matrix[:, 0], matrix[0]
+    matrix = matrix / peak
     right = _leading_right_vectors(matrix, 1)[1][:, 0] if matrix.shape[1] > 1 else np.ones(1)
-    left = matrix @ right
-    return left / np.sqrt(left @ left), right
+    left = matrix.dot(right)
+    return left / math.sqrt(left.dot(left)), right
 
 
 def _leading_right_vectors(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -158,26 +168,33 @@ def _leading_singular_vectors(matrix: np.ndarray, k: int) -> tuple[np.ndarray, n
     return left[:, :k], values[:k], right[:k].T
 
 
-def _unit_variance_side(view: View, rotations: np.ndarray, dof: float) -> tuple[Side, np.ndarray]:
-    """The side whose scores have unit variance, and the inverse of their covariance."""
+def _unit_variance_side(view: View, rotations: np.ndarray, dof: float) -> tuple[np.ndarray, np.ndarray]:
+    """The stacked Side whose scores have unit variance, and the inverse of their covariance."""
     covariances = view.scatter_times(rotations) / dof
     inverse = inverse_or_zero(np.sqrt(np.einsum("jk,jk->k", rotations, covariances).clip(0)))
     rotations, covariances = rotations * inverse, covariances * inverse
     precision = np.linalg.inv(rotations.T @ covariances + 1e-15 * np.eye(len(inverse)))
     # The weights for the successively deflated view are the rotations, made orthonormal in turn.
     basis, triangle = np.linalg.qr(rotations)
-    return Side(basis * np.copysign(1, triangle.diagonal()), covariances @ precision, rotations), precision
+    weights = basis * np.copysign(1, triangle.diagonal())
+    return np.array([weights, covariances @ precision, rotations]), precision
 
 
 def _finished(
-    pair: Pair, x: Side, y: Side, strengths: np.ndarray, k: int, regression: np.ndarray | None = None
+    pair: Pair,
+    x: np.ndarray,
+    y: np.ndarray,
+    strengths: np.ndarray,
+    k: int,
+    regression: np.ndarray | None = None,
 ) -> Decomposition:
-    """Over the features, under the sign rule, and padded with zeros to k components."""
-    x, y = Side(*map(pair.x.lift, x)), Side(*map(pair.y.lift, y))
-    signs = canonical_signs(x.weights)
-    x, y = (Side(*(_padded(columns * signs, k) for columns in side)) for side in (x, y))
-    regression = y.loadings if regression is None else _padded(pair.y.lift(regression) * signs, k)
-    return Decomposition(x, y, regression, _padded(strengths, k), len(strengths))
+    """Take stacked Sides (3, d, found) to the features, apply the sign rule, and pad to k components."""
+    x = pair.x.lift(x)
+    signs = canonical_signs(x[0])
+    x, y = _padded(x * signs, k), _padded(pair.y.lift(y) * signs, k)
+    x_side, y_side = Side(x[0], x[1], x[2]), Side(y[0], y[1], y[2])
+    regression = y_side.loadings if regression is None else _padded(pair.y.lift(regression) * signs, k)
+    return Decomposition(x_side, y_side, regression, _padded(strengths, k), len(strengths))
 
 
 def _padded(values: np.ndarray, k: int) -> np.ndarray:

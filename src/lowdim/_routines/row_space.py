@@ -24,5 +24,5 @@ class RowSpace:
         self.coordinates = left[:, :rank] * np.sqrt(self.squares)
 
     def lift(self, vectors: np.ndarray) -> np.ndarray:
-        """Columns (rank, k) in these coordinates, as columns (d, k) over the features."""
-        return ((self.coordinates @ (vectors / self.squares[:, None])).T @ self._rows).T
+        """Columns (..., rank, k) in these coordinates, as columns (..., d, k) over the features."""
+        return ((self.coordinates @ (vectors / self.squares[:, None])).mT @ self._rows).mT

@@ -51,14 +51,13 @@ class Pair(NamedTuple):
 
 def pair_from_moments(moments: Moments, dx: int, scale: bool) -> Pair:
     """From the joint moments of X's `dx` columns and Y's."""
-    views = []
+    scaling = _scaling(moments.weight, moments.mean, moments.scatter.diagonal(), moments.data_eps, scale)
+    scaled, views = moments.scaled(scaling.factors), []
     for columns in (slice(dx), slice(dx, None)):
-        own = moments.columns(columns)
-        scaling = _scaling(own.weight, own.mean, own.scatter.diagonal(), own.data_eps, scale)
-        own = own.scaled(scaling.factors)
-        views.append(View(scaling, own.scatter.diagonal(), own.scatter.dot, own))
-    x, y = views
-    return Pair(moments.weight, x, y, _scaled_cross(moments.scatter[:dx, dx:], x, y))
+        own = scaled.columns(columns)
+        own_scaling = Scaling(*[values[columns] for values in scaling])
+        views.append(View(own_scaling, own.scatter.diagonal(), own.scatter.__matmul__, own))
+    return Pair(moments.weight, views[0], views[1], scaled.scatter[:dx, dx:])
 
 
 def pair_from_row_spaces(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
@@ -85,13 +84,9 @@ def pair_from_rows(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
     """With no scatter matrix of either view: each product with one is a pass over its rows."""
     y = _view_of_rows(Y, scale)[0]
     x, cross = _view_of_rows(X, scale, (Y, y.scaling.mean))
-    return Pair(len(X), x, y, _scaled_cross(cross, x, y))
-
-
-def _scaled_cross(cross: np.ndarray, x: View, y: View) -> np.ndarray:
-    scaled = cross * y.scaling.factors
-    scaled *= x.scaling.factors[:, None]
-    return scaled
+    cross *= y.scaling.factors
+    cross *= x.scaling.factors[:, None]
+    return Pair(len(X), x, y, cross)
 
 
 def _scaling(n: float, mean: np.ndarray, squares: np.ndarray, data_eps: float, scale: bool) -> Scaling:
