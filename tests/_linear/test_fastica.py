@@ -73,6 +73,18 @@ def test_recovers_sources_in_any_units_under_a_large_offset(dtype, units):
     assert_allclose(np.cov(found.T, ddof=0), np.eye(5), atol=1e-3)
 
 
+def test_a_steep_spectrum_loses_no_source():
+    X, sources = mixture()
+    X = X * np.logspace(0, -9, 5) @ np.linalg.qr(normal(5, 5))[0]
+    assert worst_match(sources, FastICA(random_state=0).fit_transform(X)) > 0.99
+
+
+def test_whole_numbers_and_a_generator():
+    X = (100 * mixture()[0]).astype(np.int16)
+    found = [FastICA(random_state=np.random.default_rng(0)).fit_transform(rows) for rows in (X, 1.0 * X)]
+    assert_allclose(*found, atol=1e-9)
+
+
 def test_damping_reaches_a_fixed_point_where_plain_steps_oscillate():
     rescued = 0
     for seed in range(12):

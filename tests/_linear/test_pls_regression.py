@@ -39,7 +39,7 @@ def test_fewer_components_need_no_refit():
     pls = PLSRegression(5).fit(X, Y)
     assert_allclose(pls.predict(X, n_components=2), PLSRegression(2).fit(X, Y).predict(X))
     for k in (0, 6, 1.5):
-        with pytest.raises(ValueError, match="n_components must be"):
+        with pytest.raises(ValueError, match=r"n_components.* must be"):
             pls.predict(X, n_components=k)
 
 

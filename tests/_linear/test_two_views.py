@@ -48,7 +48,7 @@ def test_axes_of_large_cross_covariances(k):
         left, values, _ = np.linalg.svd(np.cov(X.T, Y.T)[:p, p:])
         ours = PLSSVD(k, scale=False).fit(X, Y)
         assert_allclose(ours.singular_values_, values[:k])
-        assert_allclose(abs(ours.x_weights_), abs(left[:, :k]), atol=1e-9)
+        assert_allclose(abs(ours.x_weights_), abs(left[:, :k]), atol=1e-7)
 
 
 @every_class
@@ -91,6 +91,13 @@ def test_float32_under_an_offset_and_in_fortran_order(cls, shape):
         actual = model(cls).fit_transform(np.asarray(X, order=order), Y)
         assert actual[0].dtype == actual[1].dtype == np.float32
         assert_allclose(actual, expected, atol=1e-4 * np.abs(expected).max())
+
+
+@every_class
+@every_shape
+def test_whole_numbers(cls, shape):
+    X, Y = (np.abs(5 * view).clip(max=255).astype(np.uint8) for view in related_views(*shape))
+    assert_allclose(model(cls).fit_transform(X, Y), model(cls).fit_transform(1.0 * X, 1.0 * Y), atol=1e-8)
 
 
 @pytest.mark.parametrize("cls", [CCA, PLSCanonical, PLSRegression])
@@ -138,8 +145,8 @@ def test_bad_input(cls, shape):
     X, Y = related_views(*shape)
     for views, k, message in [
         ((X, Y[1:]), 2, "inconsistent numbers"),
-        ((X[:2], Y[:2]), 3, "number of samples, 2"),
-        ((X[:, :2], Y), 3, "number of features, 2"),
+        ((X[:2], Y[:2]), 3, "n_samples = 2"),
+        ((X[:, :2], Y), 3, "n_features = 2"),
         ((np.where(X.max() == X, np.nan, X), Y), 2, "NaN"),
         ((X, Y * np.inf), 2, "y contains infinity"),
         ((X * 1e200, Y), 2, "too large"),

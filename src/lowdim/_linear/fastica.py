@@ -12,16 +12,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from lowdim._base.data import check_matrix
-from lowdim._base.estimator import Transformer, fitted, fitting
+from lowdim._base.estimator import fitted, fitting
 from lowdim._base.parameters import CALLABLE, DICT, NONE, Rule, integer, number, one_of
-from lowdim._linear.score_input import check_scores
+from lowdim._linear.inputs import RANDOM_STATE, check_scores
+from lowdim._linear.projecting import Projecting, checked_projection
+from lowdim._routines.blocks import float_type
 from lowdim._routines.fastica import CONTRASTS, find_rotation, principal_whitening
 from lowdim._routines.projection import project
 
 _FALSE = Rule(lambda value: value is False, "False")
 
 
-class FastICA(Transformer):
+class FastICA(Projecting):
     """Independent component analysis: unmix the columns into sources that are as far from Gaussian as can be.
 
     The step is damped when the iteration oscillates. Data of lower rank than `n_components` gives as many
@@ -48,7 +50,7 @@ class FastICA(Transformer):
         The starting rotation of the whitened data. The default is random.
     whiten_solver : {"svd", "eigh"}, default="svd"
         Accepted for compatibility with scikit-learn. It has no effect: the route follows the data.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         Seeds the starting rotation.
     n_jobs : int, default=None
         The number of threads. None uses every usable core.
@@ -99,6 +101,7 @@ class FastICA(Transformer):
         "max_iter": integer(1),
         "tol": number(0),
         "whiten_solver": one_of("svd", "eigh"),
+        "random_state": RANDOM_STATE,
     }
 
     def __init__(
@@ -113,7 +116,7 @@ class FastICA(Transformer):
         tol: float = 1e-4,
         w_init: ArrayLike | None = None,
         whiten_solver: str = "svd",
-        random_state: int | np.random.RandomState | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -133,7 +136,8 @@ class FastICA(Transformer):
     @fitting
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the unmixing matrix of X (n_samples, n_features)."""
-        X = self._validate(X, reset=True, check_finite=not self.whiten, min_samples=2)
+        X = (self._rows if self.whiten else self._validate)(X, reset=True, min_samples=2)
+        dtype = float_type(X)
         arguments = self.fun_args or {}
         alpha = arguments.get("alpha", 1.0) if self.fun == "logcosh" else 1.0
         number(1, 2, "[]").check("alpha", alpha)
@@ -158,14 +162,14 @@ class FastICA(Transformer):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         size = math.sqrt(len(X)) if self.whiten == "arbitrary-variance" else 1
-        self.components_ = (rotation @ whitening / size).astype(X.dtype)
-        self.mixing_ = ((axes.T * (spreads * size)) @ rotation.T).astype(X.dtype)
+        self.components_ = (rotation @ whitening / size).astype(dtype)
+        self.mixing_ = ((axes.T * (spreads * size)) @ rotation.T).astype(dtype)
         self.n_components_ = self._n_features_out = len(axes)
         self._centre = mean
         if self.whiten:
             self.mean_, self.whitening_ = (
-                mean.astype(X.dtype),
-                (whitening / math.sqrt(len(X))).astype(X.dtype),
+                mean.astype(dtype),
+                (whitening / math.sqrt(len(X))).astype(dtype),
             )
         else:
             for name in ("mean_", "whitening_"):
@@ -175,7 +179,7 @@ class FastICA(Transformer):
     @fitted
     def transform(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
         """The sources (n_samples, n_components_) of X. `copy` has no effect."""
-        return project(self._validate(X, reset=False), self.components_.T, self._centre)
+        return checked_projection(self._rows(X, reset=False), self.components_.T, self._centre)
 
     @fitted
     def inverse_transform(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
@@ -221,7 +225,11 @@ class FastICA(Transformer):
 
     def _start(self, k: int, shape: tuple[int, ...]) -> np.ndarray:
         if self.w_init is None:
-            return check_random_state(self.random_state).normal(size=(k, k))
+            # A seed draws scikit-learn's start.
+            seed = self.random_state
+            return (seed if isinstance(seed, np.random.Generator) else check_random_state(seed)).normal(
+                size=(k, k)
+            )
         start = check_matrix(self.w_init, "w_init")
         # A start made for the components asked for still serves when the rank is lower.
         if start.shape not in ((k, k), (max(k, self.n_components or min(shape)),) * 2):

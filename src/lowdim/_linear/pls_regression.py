@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from lowdim._base.estimator import fitted
 from lowdim._base.parameters import integer
+from lowdim._linear.projecting import require_at_most, share_of
 from lowdim._linear.two_views import PredictiveTwoViews
 from lowdim._routines.cross_decomposition import Decomposition, partial_least_squares
 from lowdim._routines.moments import degrees_of_freedom
@@ -101,27 +102,28 @@ class PLSRegression(PredictiveTwoViews):
         """Predict y. Fewer `n_components` give what a fit with that many would. `copy` has no effect."""
         k = self._n_features_out if n_components is None else n_components
         integer(1).check("n_components", k)
-        if k > self._n_features_out:
-            raise ValueError(f"n_components must be at most the {self._n_features_out} fitted; got {k}.")
+        require_at_most(k, self._n_features_out, "the number fitted")
         return self._predict(X, k)
 
     @fitted
     def hotelling_t2(self, X: ArrayLike) -> np.ndarray:
         """Each row's sum of squared scores over their training variances: its distance within the model."""
-        return hotelling_t2(self._x_scores(self._validate(X, reset=False)), self._score_variances)
+        return hotelling_t2(self._x_scores(self._rows(X, reset=False)), self._score_variances)
 
     @fitted
     def q_residuals(self, X: ArrayLike) -> np.ndarray:
         """Each scaled row's squared distance from its reconstruction: its distance from the model."""
-        X = self._validate(X, reset=False)
+        X = self._rows(X, reset=False)
         return q_residuals(X, self._x_scores(X), self.x_loadings_.T, self.x_mean_, self.x_scale_)
 
     def _decompose(self, pair: Pair) -> Decomposition:
         result = partial_least_squares(pair, self.n_components, canonical=False)
-        x_share = result.strengths * _column_squares(result.x.loadings) / (pair.x.squares.sum() or 1)
-        y_share = result.strengths * _column_squares(result.y.loadings) / (pair.y.squares.sum() or 1)
+        x_share = share_of(result.strengths * _column_squares(result.x.loadings), pair.x.squares.sum())
+        y_share = share_of(result.strengths * _column_squares(result.y.loadings), pair.y.squares.sum())
         self.x_explained_variance_ratio_, self.y_explained_variance_ratio_ = x_share, y_share
-        self.vip_scores_ = np.sqrt(result.x.weights**2 @ y_share * self.n_features_in_ / (y_share.sum() or 1))
+        self.vip_scores_ = np.sqrt(
+            result.x.weights**2 @ share_of(y_share, y_share.sum()) * self.n_features_in_
+        )
         self._score_variances = result.strengths / degrees_of_freedom(pair.n)
         for name in ("x_scores_", "y_scores_"):  # They belong to an earlier model.
             self.__dict__.pop(name, None)

@@ -11,9 +11,11 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
 
 from lowdim._base.data import check_matrix, is_plain
-from lowdim._base.estimator import Transformer, fitted, fitting
+from lowdim._base.estimator import fitted, fitting
 from lowdim._base.parameters import BOOLEAN, Rule, integer, number
-from lowdim._linear.score_input import check_scores
+from lowdim._linear.inputs import check_scores
+from lowdim._linear.projecting import Projecting, checked_projection, require_at_most
+from lowdim._routines.blocks import float_type
 from lowdim._routines.cross_decomposition import Decomposition
 from lowdim._routines.moments import Moments, merge, summarise
 from lowdim._routines.projection import project
@@ -25,7 +27,7 @@ FEW_COLUMNS = 256
 Scores = np.ndarray | tuple[np.ndarray, np.ndarray]
 
 
-class TwoViews(Transformer):
+class TwoViews(Projecting):
     """A subclass gives `_decompose`, and may change how the views are summarised in `_pair`."""
 
     _rules: ClassVar[Mapping[str, Rule]] = {
@@ -44,7 +46,7 @@ class TwoViews(Transformer):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on X (n_samples, n_features) and y (n_samples,) or (n_samples, n_targets)."""
         X, Y = self._check_views(X, y, reset=True, min_samples=2)
-        self._check_components(samples=len(X))
+        self._check_components(n_samples=len(X))
         self._moments = None
         self._solve(self._pair(X, Y))
         self._keep_scores(X, Y)
@@ -69,7 +71,7 @@ class TwoViews(Transformer):
     @fitted
     def transform(self, X: ArrayLike, y: ArrayLike | None = None, copy: bool = True) -> Scores:
         """The scores of X, or the pair of X's and y's if y is given. `copy` has no effect."""
-        x_scores = self._x_scores(self._validate(X, reset=False))
+        x_scores = self._x_scores(self._rows(X, reset=False))
         if y is None:
             return x_scores
         return x_scores, project(self._check_y(y, reset=False), self._y_projection, self.y_mean_)
@@ -86,8 +88,10 @@ class TwoViews(Transformer):
 
     def _pair(self, X: np.ndarray, Y: np.ndarray) -> Pair:
         (n, p), q = X.shape, Y.shape[1]
-        # A scatter matrix costs as much as one pass over the rows for every ten columns. Passes need C order.
-        affordable = min(n, 100 + 10 * self.n_components if X.flags.c_contiguous else 1600)
+        # A scatter matrix costs as much as one pass over the rows for every ten columns, unless the passes
+        # need a converted copy.
+        ready = X.flags.c_contiguous and X.dtype == float_type(X)
+        affordable = min(n, 100 + 10 * self.n_components if ready else 1600)
         if p + q <= max(FEW_COLUMNS, affordable):
             self._moments = summarise(X, Y, arithmetic="double")
             return pair_from_moments(self._moments, p, self.scale)
@@ -111,13 +115,13 @@ class TwoViews(Transformer):
         self._n_features_out = self.n_components
 
     def _x_scores(self, X: np.ndarray) -> np.ndarray:
-        return project(X, self._x_projection, self.x_mean_)
+        return checked_projection(X, self._x_projection, self.x_mean_)
 
     def _check_views(self, X: Any, y: Any, *, reset: bool, min_samples: int) -> tuple[np.ndarray, np.ndarray]:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         # The first pass over X finds NaN and infinity.
-        X = self._validate(X, reset=reset, check_finite=False, min_samples=min_samples)
+        X = self._rows(X, reset=reset, min_samples=min_samples)
         Y = self._check_y(y, reset=reset)
         if len(X) != len(Y):
             raise ValueError(f"X and y have inconsistent numbers of samples: {len(X)} and {len(Y)}.")
@@ -135,14 +139,11 @@ class TwoViews(Transformer):
         return Y
 
     def _check_components(self, **limits: int) -> None:
-        limits["features"] = self.n_features_in_
+        limits["n_features"] = self.n_features_in_
         if self._y_limits_components:
-            limits["columns of y"] = self._n_targets
+            limits["n_targets"] = self._n_targets
         for name, limit in limits.items():
-            if self.n_components > limit:
-                raise ValueError(
-                    f"n_components must be at most the number of {name}, {limit}; got {self.n_components}."
-                )
+            require_at_most(self.n_components, limit, name)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -167,7 +168,7 @@ class PredictiveTwoViews(RegressorMixin, MultiOutputMixin, TwoViews):
         rows = project(check_scores(X, k), self.x_loadings_.T * self.x_scale_, offset=self.x_mean_)
         if y is None:
             return rows
-        return rows, project(check_scores(y, k, "y"), self.y_loadings_.T * self.y_scale_, offset=self.y_mean_)
+        return rows, project(check_scores(y, k), self.y_loadings_.T * self.y_scale_, offset=self.y_mean_)
 
     @property
     def coef_(self) -> np.ndarray:
@@ -175,7 +176,7 @@ class PredictiveTwoViews(RegressorMixin, MultiOutputMixin, TwoViews):
         return self._prediction.T @ self._x_projection.T
 
     def _predict(self, X: ArrayLike, k: int) -> np.ndarray:
-        scores = project(self._validate(X, reset=False), self._x_projection[:, :k], self.x_mean_)
+        scores = checked_projection(self._rows(X, reset=False), self._x_projection[:, :k], self.x_mean_)
         predicted = project(scores, self._prediction[:k], offset=self.intercept_)
         return predicted[:, 0] if self._flat_y else predicted
 

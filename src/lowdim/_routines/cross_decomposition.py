@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._routines.eigen import canonical_signs, largest_eigenpairs
+from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.moments import degrees_of_freedom
 from lowdim._routines.projection import inverse_or_zero
 from lowdim._routines.views import Pair, View
@@ -142,17 +142,9 @@ def _leading_pair(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not peak:
         return matrix[:, 0], matrix[0]
     matrix = matrix / peak
-    right = _leading_right_vectors(matrix, 1)[1][:, 0] if matrix.shape[1] > 1 else np.ones(1)
+    right = leading_eigenpairs(matrix.T.dot(matrix), 1)[1][:, 0] if matrix.shape[1] > 1 else np.ones(1)
     left = matrix.dot(right)
     return left / math.sqrt(left.dot(left)), right
-
-
-def _leading_right_vectors(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The k largest squared singular values of a tall matrix, and their right vectors as columns."""
-    width = matrix.shape[1]
-    if width > 400 + 40 * k:
-        return largest_eigenpairs(lambda rows: rows @ matrix.T @ matrix, width, k, 1e-12)
-    return leading_eigenpairs(matrix.T @ matrix, k)
 
 
 def _leading_singular_vectors(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -160,7 +152,8 @@ def _leading_singular_vectors(matrix: np.ndarray, k: int) -> tuple[np.ndarray, n
     if matrix.shape[0] < matrix.shape[1]:
         return _leading_singular_vectors(matrix.T, k)[::-1]
     if matrix.shape[1] > max(48, 2 * k) and (peak := np.abs(matrix).max()):
-        squares, span = _leading_right_vectors(matrix / peak, k)
+        scaled = matrix / peak
+        squares, span = leading_eigenpairs(scaled.T @ scaled, k)
         if squares[-1] > 1e-6 * squares[0]:  # Otherwise squaring has lost too many digits.
             left, values, turn = np.linalg.svd(matrix @ span, full_matrices=False)
             return left, values, span @ turn.T

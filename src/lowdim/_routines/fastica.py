@@ -3,16 +3,14 @@
 import math
 import operator
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 
-from lowdim._routines.blocks import round_up
+from lowdim._routines.blocks import float_type, round_up
 from lowdim._routines.fixed_point import Rotation, Update, rotate_in_turn, rotate_together
-from lowdim._routines.moments import summarise
 from lowdim._routines.projection import project
-from lowdim._routines.row_space import RowSpace
-from lowdim._routines.scatter import group_means
-from lowdim._routines.whitening import principal_axes
+from lowdim._routines.svd import spectrum
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
@@ -28,17 +26,13 @@ def principal_whitening(X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, 
 
     Each axis starts with a positive entry. That is scikit-learn's rule, so a start means the same here.
     """
-    n, d = X.shape
-    if n > d:
-        moments = summarise(X)
-        mean, (variances, axes) = moments.mean, principal_axes(moments, k, ddof=0)
-        variances, axes = variances[variances > 0], axes[variances > 0]
-    else:
-        mean = group_means(X)[1][0]
-        space = RowSpace(X, mean)
-        variances, axes = space.squares[:k] / n, space.lift(np.eye(len(space.squares))[:, :k]).T
-    first = axes[np.arange(len(axes)), np.argmax(np.abs(axes) > 1e-8, axis=1)]
-    return mean, axes * np.sign(first)[:, None], np.sqrt(variances)
+    # Even a 32 x 32 eigenproblem wakes BLAS's threads, which would spin against ours through the iterations.
+    with blas_threads(1) if min(X.shape) <= 1200 else nullcontext():
+        found = spectrum(X, k)
+    rank = np.count_nonzero(found.squares)
+    axes = found.axes[:rank]
+    first = axes[np.arange(rank), np.argmax(np.abs(axes) > 1e-8, axis=1)]
+    return found.mean, axes * np.sign(first)[:, None], np.sqrt(found.squares[:rank] / len(X))
 
 
 def find_rotation(
@@ -55,7 +49,7 @@ def find_rotation(
 ) -> Rotation:
     """The rotation (k, k) of (X - mean) @ whitening.T at which the contrast is stationary."""
     n, rotate = len(X), rotate_together if together else rotate_in_turn
-    require_memory(n * len(whitening) * X.itemsize, "The whitened data", "Lower n_components.")
+    require_memory(n * len(whitening) * float_type(X).itemsize, "The whitened data", "Lower n_components.")
     if callable(contrast):
         white = np.ascontiguousarray(project(X, whitening.T, mean).T)
         return rotate(callable_update(white, contrast, flat=not together), start, tol, max_iter)
@@ -67,14 +61,14 @@ def find_rotation(
 
 def whitened_tiles(X: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
     """whitening @ (X - mean).T, cut along the samples into (n_tiles, k, length) and padded with zeros."""
-    (n, d), k = X.shape, len(whitening)
-    length = round_up(math.ceil(n / math.ceil(n / _TILE_LENGTH)), loops("fastica", X.dtype).TILE_STEP)
-    tiles = aligned_empty((math.ceil(n / length), k, length), X.dtype)
+    (n, d), k, dtype = X.shape, len(whitening), float_type(X)
+    length = round_up(math.ceil(n / math.ceil(n / _TILE_LENGTH)), loops("fastica", dtype).TILE_STEP)
+    tiles = aligned_empty((math.ceil(n / length), k, length), dtype)
 
     def fill(first: int, last: int) -> None:
         centred, unused = aligned_empty((length, d), np.float64), np.zeros(d)
         for tile in range(first, last):
-            rows = np.ascontiguousarray(X[tile * length : (tile + 1) * length])
+            rows = np.ascontiguousarray(X[tile * length : (tile + 1) * length], dtype)
             loops("centred_rows").centre(rows, mean, centred, unused)
             centred[len(rows) :] = 0
             np.matmul(whitening, centred.T, out=tiles[tile])

@@ -4,7 +4,6 @@ There are three ways there: from moments, which merge; from row spaces, for wide
 rows, where a few products with a scatter matrix cost less than the matrix.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -12,8 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._routines.blocks import row_slices
-from lowdim._routines.moments import Moments, data_precision, degrees_of_freedom, summarise
+from lowdim._routines.blocks import float_type, row_slices
+from lowdim._routines.moments import (
+    Moments,
+    data_precision,
+    degrees_of_freedom,
+    require_finite_squares,
+    summarise,
+)
 from lowdim._routines.row_space import RowSpace
 from lowdim._routines.scatter import group_means
 from lowdim._runtime.blas import blas_threads
@@ -100,7 +105,7 @@ def _view_of_rows(
     X: np.ndarray, scale: bool, other: tuple[np.ndarray, np.ndarray] | None = None
 ) -> tuple[View, np.ndarray]:
     """The view, and its unscaled scatter (d, q) with `other`, which is a matrix and its mean."""
-    X = np.ascontiguousarray(X)
+    X = np.ascontiguousarray(X, float_type(X))
     (n, d), mean = X.shape, group_means(X)[1][0]
     Y, y_mean = other or (np.empty((n, 0)), np.empty(0))
     q = len(y_mean)
@@ -120,8 +125,7 @@ def _view_of_rows(
     with blas_threads(1), np.errstate(over="ignore", invalid="ignore"):
         ranges = split(n, n * d * (3e-10 + q * 2e-11), multiple=min(4 * q + 16, 256))
         sums = reduce_tasks(add, operator.iadd, ranges, scratch_bytes=16 * d * q, label="cross scatter")
-        if not math.isfinite(sums[0].sum()):
-            raise ValueError("The input's variance is too large for float64. Rescale the data.")
+    require_finite_squares(sums[0])
     scaling = _scaling(n, mean, sums[0], data_precision(X), scale)
     return View(scaling, sums[0] * scaling.factors**2, partial(_scatter_times, X, scaling)), sums[1:].T
 

@@ -67,16 +67,16 @@ def embedding(
     order = np.random.default_rng(0).permutation(n)
     style = {name: _reordered(value, order) for name, value in style.items()}
     style = {"s": min(30, max(0.2, 600 / n**0.55)), "linewidths": 0, "rasterized": n > 5000} | style
-    ax = axes_or_new(ax)
+    ax, (across, up) = axes_or_new(ax), points[order].T
     if color is None:
-        ax.scatter(*points[order].T, **style)
+        ax.scatter(across, up, **style)
     elif by == "value" or (by == "auto" and _are_values(color)):
-        dots = ax.scatter(*points[order].T, c=color[order], plotnonfinite=True, **_with_grey_gaps(style))
+        dots = ax.scatter(across, up, c=color[order], plotnonfinite=True, **_with_grey_gaps(style))
         ax.figure.colorbar(dots, ax=ax)
     else:
         classes, members = _classes(color)
         palette = _palette(len(classes), style.pop("cmap", None))
-        ax.scatter(*points[order].T, c=palette[members[order]], **style)
+        ax.scatter(across, up, c=palette[members[order]], **style)
         if len(classes) <= _MOST_CLASSES:
             _add_legend(ax, classes, palette)
     write_literally([ax.xaxis.label, ax.yaxis.label], axis_names)
