@@ -18,7 +18,8 @@ cdef inline vec widened(const stored* x) noexcept nogil:
 
 
 cdef inline void add_rows(
-    const stored* x, Py_ssize_t d, const real* mean, const real* direction, real* product, int rows
+    const stored* x, Py_ssize_t d, const real* mean, const real* direction, real* scores, real* product,
+    int rows,
 ) noexcept nogil:
     cdef Py_ssize_t whole = d - d % LANES, j
     cdef vec sums[ROWS]
@@ -36,6 +37,7 @@ cdef inline void add_rows(
         score[r] = total(sums[r])
         for j in range(whole, d):
             score[r] += (<real> x[r * d + j] - mean[j]) * direction[j]
+        scores[r] = score[r]
     for j from 0 <= j < whole by LANES:
         gathered = load(product + j)
         for r in range(rows):
@@ -47,20 +49,23 @@ cdef inline void add_rows(
             product[j] += (<real> x[r * d + j] - mean[j]) * score[r]
 
 
-def add_scatter_product(
-    const stored[:, ::1] X, const real[::1] mean, const real[::1] direction, real[::1] product
+def scatter_product(
+    const stored[:, ::1] X, const real[::1] mean, const real[::1] direction, real[::1] scores,
+    real[::1] product,
 ):
-    """product += (X - mean).T @ ((X - mean) @ direction).
+    """scores = (X - mean) @ direction and product = (X - mean).T @ scores.
 
     A few rows at a time give their scores and are used again from the cache, so X is read from memory once,
     and neither a centred nor a widened copy is made.
     """
     cdef Py_ssize_t n = X.shape[0], d = X.shape[1], i
     with nogil:
+        for i in range(d):
+            product[i] = 0
         for i from 0 <= i < n - n % ROWS by ROWS:
-            add_rows(&X[i, 0], d, &mean[0], &direction[0], &product[0], ROWS)
+            add_rows(&X[i, 0], d, &mean[0], &direction[0], &scores[i], &product[0], ROWS)
         for i in range(n - n % ROWS, n):
-            add_rows(&X[i, 0], d, &mean[0], &direction[0], &product[0], 1)
+            add_rows(&X[i, 0], d, &mean[0], &direction[0], &scores[i], &product[0], 1)
 
 
 def centre(const stored[:, ::1] X, const real[::1] mean, real[:, ::1] out, real[::1] squares):

@@ -14,3 +14,4 @@ def test_passes_over_rows_are_exact_in_float64(n, d, dtype):
     assert_allclose(pair.cross, X.T @ Y, atol=1e-9)
     assert_allclose(pair.x.squares, (X * X).sum(axis=0))
     assert_allclose(pair.x.scatter_times(direction), X.T @ (X @ direction), atol=1e-8)
+    assert_allclose(pair.x.scores, [X @ direction], atol=1e-10)

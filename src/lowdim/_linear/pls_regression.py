@@ -7,6 +7,7 @@ from lowdim._base.estimator import fitted
 from lowdim._base.parameters import integer
 from lowdim._linear.projecting import require_at_most, share_of
 from lowdim._linear.two_views import PredictiveTwoViews
+from lowdim._routines.blocks import float_type
 from lowdim._routines.cross_decomposition import Decomposition, partial_least_squares
 from lowdim._routines.moments import degrees_of_freedom
 from lowdim._routines.projection import hotelling_t2, inverse_or_zero, project, q_residuals
@@ -129,10 +130,11 @@ class PLSRegression(PredictiveTwoViews):
             self.__dict__.pop(name, None)
         return result
 
-    def _keep_scores(self, X: np.ndarray, Y: np.ndarray) -> None:
+    def _keep_scores(self, X: np.ndarray, Y: np.ndarray, result: Decomposition) -> None:
         loadings = self.y_loadings_
         weights = loadings * inverse_or_zero(_column_squares(loadings))
-        self.x_scores_ = self._x_scores(X)
+        scores = self._x_scores(X) if result.x_scores is None else result.x_scores
+        self.x_scores_ = np.ascontiguousarray(scores, float_type(X))
         self.y_scores_ = project(Y, weights / self.y_scale_[:, None], self.y_mean_)
         # Each component sees y less what the earlier ones explained.
         order = np.arange(self.n_components)

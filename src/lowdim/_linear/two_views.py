@@ -48,8 +48,7 @@ class TwoViews(Projecting):
         X, Y = self._check_views(X, y, reset=True, min_samples=2)
         self._check_components(n_samples=len(X))
         self._moments = None
-        self._solve(self._pair(X, Y))
-        self._keep_scores(X, Y)
+        self._keep_scores(X, Y, self._solve(self._pair(X, Y)))
         return self
 
     @fitting
@@ -83,7 +82,7 @@ class TwoViews(Projecting):
     def _decompose(self, pair: Pair) -> Decomposition:
         raise NotImplementedError
 
-    def _keep_scores(self, X: np.ndarray, Y: np.ndarray) -> None:
+    def _keep_scores(self, X: np.ndarray, Y: np.ndarray, result: Decomposition) -> None:
         """Set attributes that need the training rows."""
 
     def _pair(self, X: np.ndarray, Y: np.ndarray) -> Pair:
@@ -93,11 +92,15 @@ class TwoViews(Projecting):
         ready = X.flags.c_contiguous and X.dtype == float_type(X)
         affordable = min(n, 100 + 10 * self.n_components if ready else 1600)
         if p + q <= max(FEW_COLUMNS, affordable):
-            self._moments = summarise(X, Y, arithmetic="double")
+            # Joining small views costs less than reading each on its own.
+            views = (
+                (np.concatenate((X, Y), axis=1),) if n * (p + q) < 2**14 and X.dtype == Y.dtype else (X, Y)
+            )
+            self._moments = summarise(*views, arithmetic="double")
             return pair_from_moments(self._moments, p, self.scale)
         return (pair_from_row_spaces if min(p, q) > n else pair_from_rows)(X, Y, self.scale)
 
-    def _solve(self, pair: Pair) -> None:
+    def _solve(self, pair: Pair) -> Decomposition:
         result = self._decompose(pair)
         if result.found < self.n_components:
             warnings.warn(
@@ -106,6 +109,7 @@ class TwoViews(Projecting):
                 stacklevel=4,
             )
         self._adopt(result, pair.x.scaling, pair.y.scaling)
+        return result
 
     def _adopt(self, result: Decomposition, x: Scaling, y: Scaling) -> None:
         self.x_mean_, self.x_scale_, self.y_mean_, self.y_scale_ = x.mean, x.spread, y.mean, y.spread

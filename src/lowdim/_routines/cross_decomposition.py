@@ -31,6 +31,7 @@ class Decomposition(NamedTuple):
     regression: np.ndarray  # X's scores times its transpose predict the scaled Y.
     strengths: np.ndarray
     found: int
+    x_scores: np.ndarray | None  # Of the training rows, if the route met them on its way.
 
 
 def cross_covariance_axes(pair: Pair, k: int) -> Decomposition:
@@ -47,27 +48,27 @@ def partial_least_squares(pair: Pair, k: int, *, canonical: bool) -> Decompositi
     X is deflated by its own scores, and Y by its own if `canonical`, else by X's. `strengths` are the sums of
     squares of X's scores.
     """
-    cross = np.array(pair.cross)
+    cross = np.array(pair.cross.T, order="C")  # Targets are few, and NumPy is slow along short rows.
     x, y = _Deflation(pair.x, k), _Deflation(pair.y, k)
     # Idle BLAS threads would spin against our passes over the rows. Small products never wake them.
     limit = blas_threads(1) if max(cross.shape) > 48 else nullcontext()
     found = 0
     with limit, progress("PLS", k) as advance:
         while found < k:
-            left, right = _leading_pair(cross)
-            if not x.take_out(left, found) or (canonical and not y.take_out(right, found)):
+            y_weight, x_weight = _leading_pair(cross)
+            if not x.take_out(x_weight, found) or (canonical and not y.take_out(y_weight, found)):
                 break
-            covariances = x.weights[found].dot(cross)
+            covariances = cross.dot(x.weights[found])
             if not canonical:
                 y.loadings[found] = covariances / x.squares[found]
             found += 1
             advance()
             if found < k:
-                cross -= x.loadings[found - 1, :, None] * covariances
+                cross -= covariances[:, None] * x.loadings[found - 1]
                 if canonical:
-                    cross -= cross.dot(y.weights[found - 1])[:, None] * y.loadings[found - 1]
+                    cross -= y.loadings[found - 1, :, None] * y.weights[found - 1].dot(cross)
                 # The cross fades quickly, and the rounding left along earlier weights would soon swamp it.
-                cross -= x.weights[:found].T.dot(x.weights[:found].dot(cross))
+                cross -= cross.dot(x.weights[:found].T).dot(x.weights[:found])
         if not canonical:
             y.weights[:], y.rotations[:] = y.loadings, _dual_rows(y.loadings)
         return _finished(pair, x.side[..., :found], y.side[..., :found], x.squares[:found], k)
@@ -187,7 +188,9 @@ def _finished(
     x, y = _padded(x * signs, k), _padded(pair.y.lift(y) * signs, k)
     x_side, y_side = Side(x[0], x[1], x[2]), Side(y[0], y[1], y[2])
     regression = y_side.loadings if regression is None else _padded(pair.y.lift(regression) * signs, k)
-    return Decomposition(x_side, y_side, regression, _padded(strengths, k), len(strengths))
+    found = len(strengths)
+    x_scores = _padded(np.array(pair.x.scores[:found]).T * signs, k) if found and pair.x.scores else None
+    return Decomposition(x_side, y_side, regression, _padded(strengths, k), found, x_scores)
 
 
 def _padded(values: np.ndarray, k: int) -> np.ndarray:

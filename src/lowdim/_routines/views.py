@@ -5,8 +5,7 @@ rows, where a few products with a scatter matrix cost less than the matrix.
 """
 
 import operator
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from lowdim._routines.scatter import group_means
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
-from lowdim._runtime.pool import reduce_tasks, split
+from lowdim._runtime.pool import map_tasks, reduce_tasks, split
 
 LinearMap = Callable[[np.ndarray], np.ndarray]
 
@@ -45,6 +44,7 @@ class View(NamedTuple):
     scatter_times: LinearMap
     moments: Moments | None = None
     lift: LinearMap = np.asarray
+    scores: Sequence[np.ndarray] = ()  # Of each vector given to `scatter_times`, if that read the rows.
 
 
 class Pair(NamedTuple):
@@ -114,7 +114,7 @@ def _view_of_rows(
     def add(bounds: tuple[int, int]) -> np.ndarray:
         sums = np.zeros((1 + q, d))
         # Blocks stay in the cache, unless adding their product would then cost more than forming it.
-        blocks = list(row_slices(*bounds, 4 * d, least=min(4 * q + 1, 256)))
+        blocks = list(row_slices(*bounds, 4 * d, least=min(4 * q + 4, 256)))
         scratch = aligned_empty((blocks[0].stop - blocks[0].start, d), np.float64)
         for rows in blocks:
             centred = scratch[: rows.stop - rows.start]
@@ -127,15 +127,27 @@ def _view_of_rows(
         sums = reduce_tasks(add, operator.iadd, ranges, scratch_bytes=16 * d * q, label="cross scatter")
     require_finite_squares(sums[0])
     scaling = _scaling(n, mean, sums[0], data_precision(X), scale)
-    return View(scaling, sums[0] * scaling.factors**2, partial(_scatter_times, X, scaling)), sums[1:].T
+    passes = _Passes(X, scaling)
+    return View(scaling, sums[0] * scaling.factors**2, passes, scores=passes.scores), sums[1:].T
 
 
-def _scatter_times(X: np.ndarray, scaling: Scaling, direction: np.ndarray) -> np.ndarray:
-    direction = direction * scaling.factors
+class _Passes:
+    """Multiplies by the scaled view's scatter, and keeps each direction's scores, which come for free."""
 
-    def add(bounds: tuple[int, int]) -> np.ndarray:
-        product = np.zeros(len(direction))
-        loops("centred_rows").add_scatter_product(X[slice(*bounds)], scaling.mean, direction, product)
-        return product
+    def __init__(self, X: np.ndarray, scaling: Scaling) -> None:
+        self._X, self._scaling = X, scaling
+        self._ranges = [slice(*bounds) for bounds in split(len(X), X.nbytes / 4e10, multiple=16)]
+        self._products = np.empty((len(self._ranges), X.shape[1]))
+        self.scores: list[np.ndarray] = []
 
-    return reduce_tasks(add, operator.iadd, split(len(X), X.size * 1e-10, multiple=16)) * scaling.factors
+    def __call__(self, direction: np.ndarray) -> np.ndarray:
+        mean, _, factors = self._scaling
+        direction, scores, kernel = direction * factors, np.empty(len(self._X)), loops("centred_rows")
+
+        def work(task: int) -> None:
+            rows = self._ranges[task]
+            kernel.scatter_product(self._X[rows], mean, direction, scores[rows], self._products[task])
+
+        map_tasks(work, range(len(self._ranges)))
+        self.scores.append(scores)
+        return self._products.sum(axis=0) * factors
