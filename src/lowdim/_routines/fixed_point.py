@@ -74,8 +74,8 @@ def _iterate(
 class _Damping:
     """How much of each step to take. Damping changes the path, but not the set of fixed points."""
 
-    # The first steps from a random start swing widely even when all is well.
-    _GRACE = 10
+    # Early swings mostly die out on their own, and damping them would change which optimum is reached.
+    _GRACE = 30
     _REVERSALS = 3
     _PATIENCE = 20
 

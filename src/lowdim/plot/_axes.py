@@ -42,7 +42,8 @@ def check_curve(values: ArrayLike, name: str) -> np.ndarray:
 def draw_curve(ax: Axes | None, values: np.ndarray, log: bool, style: dict[str, Any]) -> Axes:
     """Draw `values` against 1, 2, 3, ..., with a dot on each while the dots can be told apart."""
     ax = axes_or_new(ax)
-    ax.plot(np.arange(1, len(values) + 1), values, **{"marker": "." if len(values) <= 60 else ""} | style)
+    style = {"marker": "." if len(values) <= 60 else "", **style}
+    ax.plot(np.arange(1, len(values) + 1), values, **style)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if log:
         ax.set_yscale("log", nonpositive="mask")
