@@ -4,10 +4,14 @@ from element cimport real, vec
 from simd cimport *
 
 
+cdef inline vec less_whole_ln2(vec x, vec n) noexcept nogil:
+    """x - n ln 2, with ln 2 split so that n times its first part is exact."""
+    return x - n * splat(<real> 0.693145751953125) - n * splat(<real> 1.4286068203094172321e-6)
+
+
 cdef inline vec reduced_expm1(vec x, vec n) noexcept nogil:
     """exp(x - n ln 2) - 1 by Taylor's series, for n the integer nearest to x / ln 2."""
-    # ln 2 is split so that n times its first part is exact.
-    cdef vec r = x - n * splat(<real> 0.693145751953125) - n * splat(<real> 1.4286068203094172321e-6)
+    cdef vec r = less_whole_ln2(x, n)
     cdef vec series = splat(<real> (1.0 / 5040))
     if REAL_BITS == 64:
         series = splat(<real> (1.0 / 6227020800.0))
@@ -38,12 +42,22 @@ cdef inline vec vexp(vec x) noexcept nogil:
 
 
 cdef inline vec vtanh(vec x) noexcept nogil:
-    """e / (e + 2) with e = exp(2|x|) - 1, which does not cancel near 0."""
+    """e / (e + 2) with e = exp(2|x|) - 1, which does not cancel near 0.
+
+    exp(r) is Padé's (even + odd) / (even - odd), half as long as the series, and shares the one division.
+    """
     cdef vec doubled = minimum(splat(40), absolute(x + x))
     cdef vec n = nearest_integer(doubled * splat(<real> 1.4426950408889634074))
-    cdef vec scale = power_of_two(n)
-    cdef vec e = reduced_expm1(doubled, n) * scale + (scale - splat(1))
-    return with_sign(e / (e + splat(2)), x)
+    cdef vec r = less_whole_ln2(doubled, n), z = r * r, scale = power_of_two(n), even, odd, denominator, e
+    if REAL_BITS == 64:
+        even = (z * splat(<real> (1.0 / 665280)) + splat(<real> (1.0 / 792))) * z + splat(<real> (5.0 / 44))
+        odd = z * splat(<real> (1.0 / 15840)) + splat(<real> (1.0 / 66))
+    else:
+        even, odd = splat(<real> 0.1), splat(<real> (1.0 / 120))
+    odd = odd * (z * r) + splat(<real> 0.5) * r
+    denominator = (even * z - odd) + splat(1)
+    e = (scale - splat(1)) * denominator + scale * (odd + odd)
+    return with_sign(e / (e + (denominator + denominator)), x)
 
 
 cdef inline vec vlog(vec x) noexcept nogil:
