@@ -41,7 +41,7 @@ cdef inline real apply_contrast(real* source, Py_ssize_t length, Contrast kind, 
             y = load(source + s + v * LANES)
             if kind == LOGCOSH:
                 g = vtanh(splat(alpha) * y)
-                slopes -= splat(alpha) * g * g
+                slopes -= g * g
             elif kind == EXP:
                 bell = vexp(splat(<real> -0.5) * y * y)
                 g = y * bell
@@ -50,7 +50,7 @@ cdef inline real apply_contrast(real* source, Py_ssize_t length, Contrast kind, 
                 g = y * y * y
                 slopes += splat(3) * y * y
             store(source + s + v * LANES, g)
-    return total(slopes)
+    return total(slopes) * alpha if kind == LOGCOSH else total(slopes)
 
 
 cdef inline void correlate(
@@ -95,6 +95,9 @@ cdef inline void sweep_group(
         if j + TILE_VECS <= k:
             correlate(g, tile + j * length, k, length, ahead, products + j, rows, TILE_VECS)
             j += TILE_VECS
+        elif j + 2 <= k:
+            correlate(g, tile + j * length, k, length, ahead, products + j, rows, 2)
+            j += 2
         else:
             correlate(g, tile + j * length, k, length, ahead, products + j, rows, 1)
             j += 1
@@ -104,7 +107,7 @@ def contrast_sums(
     const real[:, :, ::1] tiles, const real[:, ::1] unmixing, int contrast, real alpha,
     real[:, ::1] scratch, double[::1] sums,
 ):
-    """Add Σ g(W z) zᵀ (m, k), then Σ g'(W z) - g'(0) (m,), to `sums`, for W = unmixing (m, k).
+    """`sums` = Σ g(W z) zᵀ (m, k), then Σ g'(W z) - g'(0) (m,), for W = unmixing (m, k).
 
     `tiles` is (n_tiles, k, length) with samples along the last axis and zeros as padding; `contrast` is 0
     for tanh(alpha y), 1 for y exp(-y²/2) and 2 for y³. With samples across the lanes, none is idle however
@@ -119,6 +122,8 @@ def contrast_sums(
     cdef double* slopes
     cdef int rows
     with nogil:
+        for c in range(sums.shape[0]):
+            sums[c] = 0
         for t in range(tiles.shape[0]):
             tile = &tiles[t, 0, 0]
             c = 0

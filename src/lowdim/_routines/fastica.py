@@ -1,7 +1,6 @@
 """FastICA's work on the data: whitening, and the sums of each iteration."""
 
 import math
-import operator
 from collections.abc import Callable
 from contextlib import nullcontext
 
@@ -14,11 +13,11 @@ from lowdim._routines.svd import spectrum
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
-from lowdim._runtime.pool import map_ranges, per_thread, reduce_tasks, split
+from lowdim._runtime.pool import map_ranges, map_tasks, per_thread, split
 
 CONTRASTS = ("logcosh", "exp", "cube")
 # Long enough to repay the sum across lanes, and short enough for a group's sources to stay in the L1 cache.
-_TILE_LENGTH = 432
+_TILE_ROW_BYTES = 1920
 
 
 def principal_whitening(X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -54,15 +53,15 @@ def find_rotation(
         white = np.ascontiguousarray(project(X, whitening.T, mean).T)
         return rotate(callable_update(white, contrast, flat=not together), start, tol, max_iter)
     with blas_threads(1):
-        return rotate(
-            fused_update(whitened_tiles(X, mean, whitening), n, contrast, alpha), start, tol, max_iter
-        )
+        tiles, rows_at_once = whitened_tiles(X, mean, whitening), len(start) if together else 1
+        return rotate(fused_update(tiles, n, rows_at_once, contrast, alpha), start, tol, max_iter)
 
 
 def whitened_tiles(X: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
     """whitening @ (X - mean).T, cut along the samples into (n_tiles, k, length) and padded with zeros."""
     (n, d), k, dtype = X.shape, len(whitening), float_type(X)
-    length = round_up(math.ceil(n / math.ceil(n / _TILE_LENGTH)), loops("fastica", dtype).TILE_STEP)
+    n_tiles = math.ceil(n * dtype.itemsize / _TILE_ROW_BYTES)
+    length = round_up(math.ceil(n / n_tiles), loops("fastica", dtype).TILE_STEP)
     tiles = aligned_empty((math.ceil(n / length), k, length), dtype)
 
     def fill(first: int, last: int) -> None:
@@ -77,25 +76,25 @@ def whitened_tiles(X: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np
     return tiles
 
 
-def fused_update(tiles: np.ndarray, n: int, contrast: str, alpha: float) -> Update:
-    """The update for one of CONTRASTS on the n samples in `tiles`."""
+def fused_update(tiles: np.ndarray, n: int, m: int, contrast: str, alpha: float) -> Update:
+    """The update of m rows, for one of CONTRASTS, on the n samples in `tiles`."""
     n_tiles, k, length = tiles.shape
     kernel, kind = loops("fastica", tiles.dtype), CONTRASTS.index(contrast)
     slope_at_zero = (alpha, 1.0, 0.0)[kind]
     scratch = per_thread(lambda: aligned_empty((kernel.GROUP_ROWS, length), tiles.dtype))
 
+    seconds = n * tiles.itemsize * (k * 2.5e-11 + m * 7e-11 + m * k * 4e-12)
+    # A task has at least 8 m samples, so that all the tasks' sums stay small beside the data.
+    parts = [tiles[slice(*bounds)] for bounds in split(n_tiles, seconds, math.ceil(8 * m / length))]
+    sums = aligned_empty((len(parts), round_up(m * k + m, 8)), np.float64)
+
     def update(unmixing: np.ndarray) -> np.ndarray:
-        m, rounded = len(unmixing), np.ascontiguousarray(unmixing, tiles.dtype)
-
-        def summarise(bounds: tuple[int, int]) -> np.ndarray:
-            sums = np.zeros(m * k + m)
-            kernel.contrast_sums(tiles[slice(*bounds)], rounded, kind, alpha, scratch(), sums)
-            return sums
-
-        ranges = split(n_tiles, n * tiles.itemsize * (k * 2.5e-11 + m * 7e-11 + m * k * 4e-12))
-        means = (
-            summarise(ranges[0]) if len(ranges) == 1 else reduce_tasks(summarise, operator.iadd, ranges)
-        ) / n
+        rounded = np.ascontiguousarray(unmixing, tiles.dtype)
+        map_tasks(
+            lambda task: kernel.contrast_sums(parts[task], rounded, kind, alpha, scratch(), sums[task]),
+            range(len(parts)),
+        )
+        means = sums.sum(axis=0)[: m * k + m] / n
         return means[: m * k].reshape(m, k) - (means[m * k :, None] + slope_at_zero) * unmixing
 
     return update
