@@ -1,0 +1,117 @@
+"""FastICA's work on the data: whitening, and the sums of each iteration."""
+
+import math
+from collections.abc import Callable
+from contextlib import nullcontext
+
+import numpy as np
+
+from lowdim._routines.blocks import float_type, round_up
+from lowdim._routines.fixed_point import Rotation, Update, rotate_in_turn, rotate_together
+from lowdim._routines.projection import project
+from lowdim._routines.svd import spectrum
+from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.memory import aligned_empty, require_memory
+from lowdim._runtime.pool import map_ranges, map_tasks, per_thread, split
+
+CONTRASTS = ("logcosh", "exp", "cube")
+# Long enough to repay the sum across lanes, and short enough for a group's sources to stay in the L1 cache.
+_TILE_ROW_BYTES = 1920
+
+
+def principal_whitening(X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, up to k principal axes as rows, and the standard deviation along each, which is never 0.
+
+    Each axis starts with a positive entry. That is scikit-learn's rule, so a start means the same here.
+    """
+    # Even a 32 x 32 eigenproblem wakes BLAS's threads, which would spin against ours through the iterations.
+    with blas_threads(1) if min(X.shape) <= 1200 else nullcontext():
+        found = spectrum(X, k)
+    rank = np.count_nonzero(found.squares)
+    axes = found.axes[:rank]
+    first = axes[np.arange(rank), np.argmax(np.abs(axes) > 1e-8, axis=1)]
+    return found.mean, axes * np.sign(first)[:, None], np.sqrt(found.squares[:rank] / len(X))
+
+
+def find_rotation(
+    X: np.ndarray,
+    mean: np.ndarray,
+    whitening: np.ndarray,
+    start: np.ndarray,
+    contrast: str | Callable[[np.ndarray], tuple],
+    alpha: float,
+    *,
+    together: bool,
+    tol: float,
+    max_iter: int,
+) -> Rotation:
+    """The rotation (k, k) of (X - mean) @ whitening.T at which the contrast is stationary."""
+    n, rotate = len(X), rotate_together if together else rotate_in_turn
+    require_memory(n * len(whitening) * float_type(X).itemsize, "The whitened data", "Lower n_components.")
+    if callable(contrast):
+        white = np.ascontiguousarray(project(X, whitening.T, mean).T)
+        return rotate(callable_update(white, contrast, flat=not together), start, tol, max_iter)
+    with blas_threads(1):
+        tiles, rows_at_once = whitened_tiles(X, mean, whitening), len(start) if together else 1
+        return rotate(fused_update(tiles, n, rows_at_once, contrast, alpha), start, tol, max_iter)
+
+
+def whitened_tiles(X: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """whitening @ (X - mean).T, cut along the samples into (n_tiles, k, length) and padded with zeros."""
+    (n, d), k, dtype = X.shape, len(whitening), float_type(X)
+    n_tiles = math.ceil(n * dtype.itemsize / _TILE_ROW_BYTES)
+    length = round_up(math.ceil(n / n_tiles), loops("fastica", dtype).TILE_STEP)
+    tiles = aligned_empty((math.ceil(n / length), k, length), dtype)
+
+    def fill(first: int, last: int) -> None:
+        centred, unused = aligned_empty((length, d), np.float64), np.zeros(d)
+        for tile in range(first, last):
+            rows = np.ascontiguousarray(X[tile * length : (tile + 1) * length], dtype)
+            loops("centred_rows").centre(rows, mean, centred, unused)
+            centred[len(rows) :] = 0
+            np.matmul(whitening, centred.T, out=tiles[tile])
+
+    map_ranges(fill, len(tiles), n * d * (5e-10 + k * 2e-11), scratch_bytes=8 * length * d)
+    return tiles
+
+
+def fused_update(tiles: np.ndarray, n: int, m: int, contrast: str, alpha: float) -> Update:
+    """The update of m rows, for one of CONTRASTS, on the n samples in `tiles`."""
+    n_tiles, k, length = tiles.shape
+    kernel, kind = loops("fastica", tiles.dtype), CONTRASTS.index(contrast)
+    slope_at_zero = (alpha, 1.0, 0.0)[kind]
+    scratch = per_thread(lambda: aligned_empty((kernel.GROUP_ROWS, length), tiles.dtype))
+
+    seconds = n * tiles.itemsize * (k * 2.5e-11 + m * 7e-11 + m * k * 4e-12)
+    # A task has at least 8 m samples, so that all the tasks' sums stay small beside the data.
+    parts = [tiles[slice(*bounds)] for bounds in split(n_tiles, seconds, math.ceil(8 * m / length))]
+    sums = aligned_empty((len(parts), round_up(m * k + m, 8)), np.float64)
+
+    def update(unmixing: np.ndarray) -> np.ndarray:
+        rounded = np.ascontiguousarray(unmixing, tiles.dtype)
+        map_tasks(
+            lambda task: kernel.contrast_sums(parts[task], rounded, kind, alpha, scratch(), sums[task]),
+            range(len(parts)),
+        )
+        means = sums.sum(axis=0)[: m * k + m] / n
+        return means[: m * k].reshape(m, k) - (means[m * k :, None] + slope_at_zero) * unmixing
+
+    return update
+
+
+def callable_update(white: np.ndarray, contrast: Callable[[np.ndarray], tuple], flat: bool) -> Update:
+    """The update for a user's function of all the sources, on `white` (k, n). `flat` passes one as 1-D."""
+
+    def update(unmixing: np.ndarray) -> np.ndarray:
+        sources = unmixing.astype(white.dtype) @ white
+        given = sources[0] if flat else sources
+        result = contrast(given)
+        if not isinstance(result, tuple | list) or len(result) != 2 or np.shape(result[0]) != given.shape:
+            raise ValueError(
+                "fun must return g(x), shaped like x, and the mean of g'(x) along the last axis."
+            )
+        slopes = np.reshape(result[1], (len(unmixing), -1)).mean(axis=1, keepdims=True)
+        return np.reshape(result[0], sources.shape) @ white.T / white.shape[1] - slopes * unmixing
+
+    return update
