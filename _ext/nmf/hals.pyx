@@ -1,0 +1,180 @@
+"""Coordinate descent on the rows of one factor, for the squared error."""
+from element cimport real, vec
+from nmf_terms cimport if_known, step_ahead
+from simd cimport *
+
+cdef enum:
+    GROUP = 4  # coordinates whose sums are formed together
+    HEIGHT = TILE_VECS * LANES  # rows in a tile
+
+COORDINATE_GROUP = GROUP
+TILE_HEIGHT = HEIGHT
+
+
+cdef inline void read_tile(
+    const real* rows, Py_ssize_t stride, Py_ssize_t n, Py_ssize_t k, const Py_ssize_t* turn, real* tile
+) noexcept nogil:
+    """tile[turn[j], i] = rows[i, j], and 0 for i >= n."""
+    cdef vec square[LANES]
+    cdef Py_ssize_t first, j, i
+    for first from 0 <= first < HEIGHT by LANES:
+        for j from 0 <= j < k by LANES:
+            for i in range(LANES):
+                square[i] = load_part(rows + (first + i) * stride + j, k - j) if first + i < n else splat(0)
+            transpose(square)
+            for i in range(min(<Py_ssize_t> LANES, k - j)):
+                store(tile + turn[j + i] * HEIGHT + first, square[i])
+
+
+cdef inline void write_tile(
+    const real* tile, const Py_ssize_t* turn, Py_ssize_t n, Py_ssize_t k, real momentum,
+    real* ahead, real* plain, Py_ssize_t stride,
+) noexcept nogil:
+    cdef vec square[LANES]
+    cdef Py_ssize_t first, j, i, at
+    for first from 0 <= first < n by LANES:
+        for j from 0 <= j < k by LANES:
+            for i in range(LANES):
+                square[i] = load(tile + turn[j + i] * HEIGHT + first) if j + i < k else splat(0)
+            transpose(square)
+            for i in range(min(<Py_ssize_t> LANES, n - first)):
+                at = (first + i) * stride + j
+                step_ahead(square[i], splat(0), momentum, ahead + at, plain + at, k - j)
+
+
+cdef inline double sweep(
+    const real* coupling, const real* diagonal, const real* targets, real* tile, Py_ssize_t k, bint measure
+) noexcept nogil:
+    """Minimise along each coordinate in turn. With `measure`, return the objective and change nothing."""
+    cdef vec best[GROUP][TILE_VECS]
+    cdef vec old, change, terms
+    cdef Py_ssize_t j, other, c, later, v, at
+    cdef double objective = 0
+    for j from 0 <= j < k by GROUP:
+        for c in range(GROUP):
+            for v in range(TILE_VECS):
+                best[c][v] = load(targets + (j + c) * HEIGHT + v * LANES)
+        for other in range(k):
+            for c in range(GROUP):
+                for v in range(TILE_VECS):
+                    best[c][v] += splat(coupling[other * k + j + c]) * load(tile + other * HEIGHT + v * LANES)
+        terms = splat(0)
+        for c in range(GROUP):
+            for v in range(TILE_VECS):
+                at = (j + c) * HEIGHT + v * LANES
+                old = load(tile + at)
+                if measure:
+                    terms += splat(diagonal[j + c]) * old * (old - best[c][v] - load(targets + at))
+                else:
+                    change = maximum(best[c][v], splat(0))
+                    store(tile + at, change)
+                    change -= old
+                    for later in range(GROUP):
+                        if later > c:
+                            best[later][v] += splat(coupling[(j + c) * k + j + later]) * change
+        if measure:
+            objective += <double> total(terms)
+    return objective / 2
+
+
+def descend(
+    const real[:, ::1] products, const real[:, ::1] coupling, const real[::1] diagonal,
+    const Py_ssize_t[::1] turn, real l1, int n_sweeps, real momentum, bint measure,
+    real[:, ::1] ahead, real[:, ::1] plain, real[:, :, ::1] scratch,
+):
+    """Lower w G w / 2 - (b - l1) w over w >= 0 for each row b of `products`, starting from `ahead`.
+
+    Column j is coordinate turn[j] of `diagonal` (G's) and of `coupling` (-G[i, j] / G[j, j], with a zero
+    diagonal), which are padded with zeros to whole groups. `scratch` is zeros of shape (2, padded k,
+    TILE_HEIGHT). With `measure`, returns the sum of the objectives.
+
+    A tile of rows is transposed, so that each lane solves its own row, and stays in the first cache for all
+    its sweeps. A sweep is then a register-tiled matrix product with a short triangular fix-up.
+    """
+    cdef Py_ssize_t n = ahead.shape[0], stride = ahead.shape[1], k = turn.shape[0], padded = diagonal.shape[0]
+    cdef Py_ssize_t first, rows, j, i
+    cdef real* tile = &scratch[0, 0, 0]
+    cdef real* targets = &scratch[1, 0, 0]
+    cdef vec scale
+    cdef double objective = 0
+    with nogil:
+        for first from 0 <= first < n by HEIGHT:
+            rows = min(<Py_ssize_t> HEIGHT, n - first)
+            read_tile(&ahead[first, 0], stride, rows, k, &turn[0], tile)
+            read_tile(&products[first, 0], products.shape[1], rows, k, &turn[0], targets)
+            for j in range(k):
+                scale = splat(<real> 1 / diagonal[j] if diagonal[j] > <real> 0 else <real> 0)
+                for i from j * HEIGHT <= i < (j + 1) * HEIGHT by LANES:
+                    store(targets + i, (load(targets + i) - splat(l1)) * scale)
+            for i in range(n_sweeps):
+                sweep(&coupling[0, 0], &diagonal[0], targets, tile, padded, False)
+            if measure:
+                objective += sweep(&coupling[0, 0], &diagonal[0], targets, tile, padded, True)
+            write_tile(tile, &turn[0], rows, k, momentum, &ahead[first, 0], &plain[first, 0], stride)
+    return objective
+
+
+cdef inline void correct_and_project(
+    real* residual, const real* known, const real* moved, real change, const real* component, vec* sums
+) noexcept nogil:
+    cdef vec mask = load(known), h = load(component)
+    cdef vec r = load(residual) - splat(change) * load(moved) * mask
+    store(residual, r)
+    sums[0] += r * h
+    sums[1] += mask * h * h
+
+
+def descend_known(
+    const real[:, ::1] X, const real[:, ::1] model, const real[:, ::1] components,
+    const Py_ssize_t[::1] order, real l1, real l2, int n_sweeps, real momentum,
+    real[:, ::1] ahead, real[:, ::1] plain, real[:, ::1] scratch,
+):
+    """The same descent over the entries of X that are not NaN. Returns half their squared error before it.
+
+    `model` is ahead @ components. The rows of `components` and the two of `scratch` are padded with zeros to
+    whole pairs of vectors. Each row has its own Gram matrix, so its residual is kept instead: one pass
+    corrects it for the last coordinate and projects it on the next.
+    """
+    cdef Py_ssize_t d = X.shape[1], k = order.shape[0], row, i, j, step
+    cdef real* residual = &scratch[0, 0]
+    cdef real* known = &scratch[1, 0]
+    cdef const real* moved
+    cdef const real* h
+    cdef real* w
+    cdef vec sums[4]
+    cdef vec x, r, squares, n_known
+    cdef real change, curvature, new
+    cdef double error = 0
+    with nogil:
+        for row in range(X.shape[0]):
+            squares = n_known = splat(0)
+            for i from 0 <= i < d by LANES:
+                x = load_part(&X[row, i], d - i)
+                r = if_known(x, x - load_part(&model[row, i], d - i))
+                store(residual + i, r)
+                store(known + i, if_known(x, splat(1)))
+                squares += r * r
+                n_known += if_known(x, splat(1))
+            error += <double> total(squares)
+            w, moved, change = &ahead[row, 0], &components[0, 0], 0
+            for step in range(n_sweeps * k):
+                j = order[step % k]
+                h = &components[j, 0]
+                for i in range(4):
+                    sums[i] = splat(0)
+                for i from 0 <= i < d by 2 * LANES:
+                    correct_and_project(residual + i, known + i, moved + i, change, h + i, sums)
+                    correct_and_project(
+                        residual + i + LANES, known + i + LANES, moved + i + LANES, change, h + i + LANES,
+                        sums + 2,
+                    )
+                curvature = total(sums[1] + sums[3])
+                if curvature + l2 > REAL_TINY:
+                    new = max((total(sums[0] + sums[2]) + curvature * w[j] - l1) / (curvature + l2), <real> 0)
+                else:
+                    new = <real> 0 if l1 > <real> 0 or total(n_known) == <real> 0 else w[j]
+                moved, change = h, new - w[j]
+                w[j] = new
+            for j from 0 <= j < k by LANES:
+                step_ahead(load_part(w + j, k - j), splat(0), momentum, w + j, &plain[row, j], k - j)
+    return error / 2

@@ -1,0 +1,278 @@
+"""The best non-negative coefficients of each row, for fixed components."""
+from libc.math cimport NAN, fabs, pow
+from active_set cimport ActiveSet, dot, minimize_quadratic
+from element cimport real, vec
+from nmf_terms cimport divergence, if_known, positive, slope_weight
+from simd cimport *
+
+cdef enum:
+    WARM_UP_STEPS = 6
+    MOST_NEWTON_STEPS = 200
+    MOST_HALVINGS = 30
+
+cdef struct Row:
+    # The objective is the divergence of x from w @ panel, plus linear @ w + l2 w @ w / 2.
+    Py_ssize_t k
+    Py_ssize_t n  # entries, padded to whole vectors with NaN in x and 0 in the panel
+    const real* panel  # k x n
+    real beta
+    real l2
+    # One value for each entry.
+    real* x
+    real* model
+    real* shift
+    real* slope
+    real* curvature
+    # One value for each component.
+    real* linear
+    real* gradient
+    real* target
+    real* proposal
+    real* direction
+    Py_ssize_t* movable
+    real* hessian
+    ActiveSet active
+
+
+cdef ActiveSet active_set_in(real[:, ::1] scratch, Py_ssize_t[:, ::1] positions) noexcept:
+    return ActiveSet(&scratch[2, 0], &scratch[0, 0], &scratch[1, 0], &positions[0, 0])
+
+
+def least_squares(
+    const real[:, ::1] gram, const real[:, ::1] targets, real[:, ::1] W,
+    real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
+):
+    """Move each row w of W to the minimum of w G w / 2 - b w over w >= 0, for its row b of `targets`.
+
+    `scratch` is (k + 2, k) and `positions` (1, k). A start with the right zeros costs one factorisation.
+    """
+    cdef ActiveSet active = active_set_in(scratch, positions)
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(W.shape[0]):
+            minimize_quadratic(&active, &gram[0, 0], &targets[row, 0], &W[row, 0], W.shape[1])
+
+
+cdef void combine(const Row* r, const real* w, real* out) noexcept nogil:
+    """out = w @ panel."""
+    cdef Py_ssize_t i, j
+    cdef Py_ssize_t n = r.n
+    cdef const real* component
+    cdef vec weight
+    for i from 0 <= i < n by LANES:
+        store(out + i, splat(0))
+    for j in range(r.k):
+        if w[j] != 0:
+            component, weight = r.panel + j * n, splat(w[j])
+            for i from 0 <= i < n by LANES:
+                store(out + i, load(out + i) + weight * load(component + i))
+
+
+cdef real misfit(const Row* r, real step) noexcept nogil:
+    """The divergence at model + step * shift."""
+    cdef vec x, y, terms = splat(0)
+    cdef Py_ssize_t i
+    for i from 0 <= i < r.n by LANES:
+        x, y = load(r.x + i), positive(load(r.model + i) + splat(step) * load(r.shift + i))
+        terms += if_known(x, divergence(x, y, slope_weight(y, r.beta), r.beta))
+    return total(terms)
+
+
+cdef bint start(Row* r, real* w) noexcept nogil:
+    """Equal shares, then a few multiplicative updates. False if the row holds nothing to explain."""
+    cdef Py_ssize_t i, j, _
+    cdef vec x, y, weight, mass = splat(0), cover = splat(0)
+    cdef real ratio, exponent = 1 / (2 - r.beta) if r.beta < 1 else 1 / max(r.beta - 1, 1)
+    for j in range(r.k):
+        w[j] = 1
+    combine(r, w, r.model)
+    for i from 0 <= i < r.n by LANES:
+        # No coefficient changes the loss of an entry that every component leaves at zero.
+        x, y = load(r.x + i), load(r.model + i)
+        mass += if_known(x, where_less(splat(0), y, x, splat(0)))
+        cover += if_known(x, y)
+        store(r.shift + i, splat(0))
+    for j in range(r.k):
+        w[j] = total(mass) / total(cover) if total(mass) > 0 else 0
+    for _ in range(WARM_UP_STEPS if total(mass) > 0 else 0):
+        combine(r, w, r.model)
+        for i from 0 <= i < r.n by LANES:
+            x, y = load(r.x + i), positive(load(r.model + i))
+            weight = slope_weight(y, r.beta)
+            store(r.slope + i, if_known(x, x / y * weight))
+            store(r.curvature + i, if_known(x, weight))
+        for j in range(r.k):
+            ratio = dot(r.panel + j * r.n, r.curvature, r.n) + r.linear[j] + r.l2 * w[j]
+            ratio = dot(r.panel + j * r.n, r.slope, r.n) / max(ratio, REAL_TINY)
+            w[j] *= ratio if exponent == 1 else pow(ratio, exponent)
+    combine(r, w, r.model)
+    return total(mass) > 0
+
+
+cdef real differentiate(Row* r, const real* w) noexcept nogil:
+    """Fill the gradient and each entry's curvature. Returns the scale of the loss, the sum of y^beta."""
+    cdef Py_ssize_t i, j
+    cdef vec x, y, weight, ratio, bend, size = splat(0)
+    for i from 0 <= i < r.n by LANES:
+        x, y = load(r.x + i), positive(load(r.model + i))
+        weight, ratio = slope_weight(y, r.beta), x / y
+        # Outside 1 <= beta <= 2 the divergence has concave parts, which count as flat.
+        bend = maximum(splat(r.beta - 1) + splat(2 - r.beta) * ratio, splat(0))
+        store(r.slope + i, if_known(x, weight - weight * ratio))
+        store(r.curvature + i, if_known(x, minimum(weight / y * bend, splat(1e200))))
+        size += if_known(x, weight * y)
+    for j in range(r.k):
+        r.gradient[j] = dot(r.panel + j * r.n, r.slope, r.n) + r.linear[j] + r.l2 * w[j]
+    return total(size)
+
+
+cdef void newton_direction(Row* r, const real* w) noexcept nogil:
+    """The step to the minimum of the quadratic model, over the coordinates that are not held at zero."""
+    cdef Py_ssize_t size = 0, a, b, i, j
+    for j in range(r.k):
+        r.direction[j] = 0
+        if w[j] > 0 or r.gradient[j] < 0:
+            r.movable[size], r.proposal[size] = j, w[j]
+            size += 1
+    for a in range(size):
+        j = r.movable[a]
+        for i from 0 <= i < r.n by LANES:
+            store(r.slope + i, load(r.curvature + i) * load(r.panel + j * r.n + i))
+        for b in range(a + 1):
+            r.hessian[a * size + b] = dot(r.slope, r.panel + r.movable[b] * r.n, r.n)
+            r.hessian[b * size + a] = r.hessian[a * size + b]
+        # Damping keeps the matrix definite and does not move the minimum.
+        r.hessian[a * size + a] = r.hessian[a * size + a] * (1 + 1e-9) + r.l2
+    for a in range(size):
+        r.target[a] = dot(r.hessian + a * size, r.proposal, size) - r.gradient[r.movable[a]]
+    for a in range(size):
+        # Most coordinates of the first guess belong at zero, and each would cost a factorisation to drop.
+        if r.proposal[a] * r.hessian[a * size + a] <= r.gradient[r.movable[a]]:
+            r.proposal[a] = 0
+    minimize_quadratic(&r.active, r.hessian, r.target, r.proposal, size)
+    for a in range(size):
+        r.direction[r.movable[a]] = r.proposal[a] - w[r.movable[a]]
+
+
+cdef real longest_step(const Row* r) noexcept nogil:
+    """No positive entry's model may fall below a tenth: near a pole, Newton's method only doubles it back."""
+    cdef Py_ssize_t i
+    cdef vec fall = splat(0.9)
+    cdef real worst = 0
+    if r.beta >= 2:
+        return 1
+    for i from 0 <= i < r.n by LANES:
+        fall = maximum(
+            where_less(splat(0), load(r.x + i), -load(r.shift + i) / positive(load(r.model + i)), fall), fall
+        )
+    for i in range(LANES):
+        worst = max(worst, lane(fall, i))
+    return 0.9 / worst
+
+
+cdef real solve(Row* r, real* w) noexcept nogil:
+    """Projected Newton steps with a backtracking search. Returns the divergence."""
+    cdef Py_ssize_t j, _step, _halving
+    cdef real loss, trial = 0, scale, descent, step, penalty_slope, penalty_bend
+    cdef bint solvable = start(r, w)
+    loss = misfit(r, 0)
+    for _step in range(MOST_NEWTON_STEPS if solvable else 0):
+        scale = differentiate(r, w) + dot(r.linear, w, r.k)
+        newton_direction(r, w)
+        combine(r, r.direction, r.shift)
+        descent = dot(r.gradient, r.direction, r.k)
+        penalty_slope = dot(r.linear, r.direction, r.k) + r.l2 * dot(w, r.direction, r.k)
+        penalty_bend = r.l2 * dot(r.direction, r.direction, r.k) / 2
+        step = longest_step(r)
+        for _halving in range(MOST_HALVINGS):
+            trial = misfit(r, step)
+            if (
+                trial - loss + step * (penalty_slope + step * penalty_bend)
+                <= 1e-4 * step * descent + 1e-14 * (scale + fabs(loss))
+            ):
+                break
+            step /= 2
+        else:
+            break
+        for j in range(r.k):
+            w[j] = max(w[j] + step * r.direction[j], 0)
+        combine(r, w, r.model)
+        loss = trial
+        if -descent <= 1e-13 * scale:
+            break
+    return loss
+
+
+cdef Row row_in(
+    real beta, real l2, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions
+) noexcept:
+    cdef Row r
+    cdef Py_ssize_t k = scratch.shape[1]
+    r.k, r.n, r.beta, r.l2 = k, by_entry.shape[1], beta, l2
+    r.x, r.model, r.shift = &by_entry[0, 0], &by_entry[1, 0], &by_entry[2, 0]
+    r.slope, r.curvature = &by_entry[3, 0], &by_entry[4, 0]
+    r.active, r.movable = active_set_in(scratch, positions), &positions[1, 0]
+    r.linear, r.gradient, r.target = &scratch[k + 2, 0], &scratch[k + 3, 0], &scratch[k + 4, 0]
+    r.proposal, r.direction, r.hessian = &scratch[k + 5, 0], &scratch[k + 6, 0], &scratch[k + 7, 0]
+    return r
+
+
+def newton_dense(
+    const real[:, ::1] X, const real[:, ::1] components, real beta, real l1, real l2, real[:, ::1] W,
+    real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
+):
+    """Fill W with the minimum of each row's penalised divergence over its entries that are not NaN.
+
+    Returns the divergence. `components` (zeros) and the five rows of `by_entry` (NaN) are padded to one
+    length of whole vectors. `scratch` is (2 k + 7, k) and `positions` (2, k).
+    """
+    cdef Row r = row_in(beta, l2, by_entry, scratch, positions)
+    cdef Py_ssize_t row, i
+    cdef real loss = 0
+    r.panel = &components[0, 0]
+    with nogil:
+        for i in range(r.k):
+            r.linear[i] = l1
+        for row in range(X.shape[0]):
+            for i in range(X.shape[1]):
+                r.x[i] = X[row, i]
+            loss += solve(&r, &W[row, 0])
+    return loss
+
+
+def newton_sparse(
+    const index_t[::1] indptr, const index_t[::1] indices, const real[::1] data,
+    const real[:, ::1] by_feature, const real[::1] sums, real l1, real l2, real[:, ::1] W,
+    real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
+):
+    """`newton_dense` for the Kullback-Leibler divergence of CSR rows, whose zeros add only a linear term.
+
+    `by_feature` is the components transposed, and `sums` their sums. `by_entry` has 5 + k rows, each as
+    long as the longest row of X in whole vectors.
+    """
+    cdef Row r = row_in(1, l2, by_entry, scratch, positions)
+    cdef real* panel = &by_entry[5, 0]
+    cdef Py_ssize_t row, count, i, j
+    cdef real loss = 0
+    r.panel = panel
+    with nogil:
+        for row in range(W.shape[0]):
+            count = indptr[row + 1] - indptr[row]
+            r.n = (count + LANES - 1) // LANES * LANES
+            for j in range(r.k):
+                r.linear[j] = sums[j]
+            for i in range(count):
+                r.x[i] = data[indptr[row] + i]
+                for j in range(r.k):
+                    panel[j * r.n + i] = by_feature[indices[indptr[row] + i], j]
+                    r.linear[j] -= panel[j * r.n + i]
+            for i in range(count, r.n):
+                r.x[i] = NAN
+                for j in range(r.k):
+                    panel[j * r.n + i] = 0
+            for j in range(r.k):
+                r.linear[j] = max(r.linear[j], 0) + l1
+            loss += solve(&r, &W[row, 0])
+            for j in range(r.k):
+                loss += (r.linear[j] - l1) * W[row, j]
+    return loss

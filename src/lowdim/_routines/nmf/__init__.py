@@ -1,0 +1,1 @@
+"""Non-negative matrix factorisation: starts, updates, their alternation, and exact coefficients."""

@@ -1,0 +1,93 @@
+"""Alternate updates of W and H, with extrapolation, until the loss stops falling."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.nmf.hals import Hals, HalsWithMissing
+from lowdim._routines.nmf.multiplicative import LAST_FLOOR, Multiplicative
+from lowdim._routines.nmf.objective import Factor, Penalty, Updates, has_missing, transposed
+from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.progress import progress
+
+# Extrapolation makes single steps uneven, so progress is judged over several.
+_WINDOW = 5
+
+
+class Solution(NamedTuple):
+    components: np.ndarray
+    losses: np.ndarray
+    converged: bool
+
+
+class Momentum:
+    """The weight grows while the loss falls. After a rise it is 0 once, then smaller (Ang and Gillis, 2019)."""
+
+    def __init__(self) -> None:
+        self.weight = 0.0
+        self._trusted, self._ceiling = 0.5, 1.0
+
+    def adapt(self, improved: bool) -> None:
+        if improved:
+            self._ceiling = min(1.0, self._ceiling * 1.01)
+            self.weight = self._trusted = min(self._ceiling, self._trusted * 1.05)
+        elif self.weight:
+            self._ceiling, self._trusted, self.weight = self._trusted, self._trusted / 1.5, 0.0
+
+
+def alternate(
+    X: Matrix,
+    starts: list[np.ndarray],
+    beta: float,
+    penalties: list[Penalty],
+    max_iter: int,
+    tol: float,
+    shuffle: np.random.RandomState | None = None,
+) -> Solution:
+    """Lower the penalised beta divergence of X from W @ H. `starts` and `penalties` are for W and H.T."""
+    missing = has_missing(X)
+    sides = [X, transposed(X)]
+    if isinstance(X, np.ndarray) and (missing or beta != 2):
+        sides = [np.ascontiguousarray(side) for side in sides]
+    balance = np.ones(starts[0].shape[1], X.dtype)
+    if beta != 2:
+        if not any(map(any, penalties)):
+            balance = _balancing_scales(*starts)
+        starts = [np.maximum(F, LAST_FLOOR * F.max()) for F in (starts[0] / balance, starts[1] * balance)]
+    W, H = map(Factor, starts, penalties)
+    momentum, converged = Momentum(), False
+    losses: list[float] = []
+    with blas_threads(1), progress("NMF", max_iter) as advance:
+        updates: Updates
+        if beta == 2:
+            updates = HalsWithMissing(X, shuffle) if missing else Hals(X, shuffle)
+        else:
+            updates = Multiplicative(X, beta, missing)
+        while len(losses) < max_iter and not converged:
+            # No later iteration could repair an overshoot in the last.
+            weight = momentum.weight if len(losses) + 1 < max_iter else 0.0
+            updates.update(sides[0], W, H, weight, False)
+            loss = updates.update(sides[1], H, W, weight, True) + W.penalty.of(W.ahead)
+            if not math.isfinite(loss):
+                raise ValueError(f"The divergence of this data overflows {X.dtype} with beta_loss={beta:g}.")
+            momentum.adapt(not losses or loss <= losses[-1])
+            losses.append(max(loss, 0.0))
+            converged = tol > 0 and _has_settled(losses, updates, tol)
+            advance()
+    return Solution((H.plain[:, : H.k] / balance).T, np.array(losses), converged)
+
+
+def _balancing_scales(W: np.ndarray, Ht: np.ndarray) -> np.ndarray:
+    """Scales that give each component one peak in both factors, as the floor compares entries of a row."""
+    peaks = np.sqrt([W.max(axis=0), Ht.max(axis=0)])
+    return np.divide(*peaks, out=np.ones_like(peaks[0]), where=peaks.all(axis=0))
+
+
+def _has_settled(losses: list[float], updates: Updates, tol: float) -> bool:
+    recent = losses[-_WINDOW - 1 :]
+    # Progress is relative to what is explained where that is the smaller part, as it is for text. A loss on
+    # its way to zero never settles relative to itself.
+    scale = max(min(recent[-1], updates.loss_at_zero - recent[-1]), 1e-5 * losses[0])
+    return len(recent) > _WINDOW and max(recent) - min(recent) <= _WINDOW * tol * scale + updates.rounding

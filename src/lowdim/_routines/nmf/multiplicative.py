@@ -1,0 +1,78 @@
+"""Multiplicative updates of one factor for a beta divergence (Févotte and Idier, 2011)."""
+
+import math
+
+import numpy as np
+
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.blocks import read_rows, row_slices
+from lowdim._routines.kullback_leibler import balanced_rows, ratio_product
+from lowdim._routines.nmf.objective import Factor, stored_values
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.pool import map_tasks, split
+
+# A tiny entry takes many updates to grow again, and a zero never does. So no entry falls below a share of its
+# row's mean, which starts high, while the components still trade entries, and decays to nothing that matters.
+_FIRST_FLOOR, _FLOOR_DECAY, LAST_FLOOR = 3e-2, 0.94, 1e-8
+
+
+class Multiplicative:
+    """Updates for any beta. Complete sparse data costs only its non-zeros when beta is 1."""
+
+    loss_at_zero = math.inf
+
+    def __init__(self, X: Matrix, beta: float, missing: bool) -> None:
+        self._beta = beta
+        # This exponent makes each update lower the loss.
+        self._exponent = 1 / (2 - beta) if beta < 1 else 1 / max(beta - 1, 1)
+        self._shared_denominator = beta == 1 and not missing
+        self._by_non_zeros = self._shared_denominator and not isinstance(X, np.ndarray)
+        self._total = float((np.nansum if missing else np.sum)(stored_values(X), dtype=np.float64))
+        size = math.prod(X.shape)
+        self.rounding = float(np.finfo(X.dtype).eps) * size * (self._total / size or 1) ** beta
+        self._floor = _FIRST_FLOOR
+        self._sums: dict[Factor, np.ndarray] = {}
+        self._tasks: dict[Factor, list[slice]] = {}
+
+    def update(self, X: Matrix, own: Factor, other: Factor, momentum: float, measure: bool) -> float:
+        """The loss is that before the update."""
+        if own not in self._tasks:
+            self._tasks[own] = self._plan(X, own.ahead[0].nbytes)
+            self._sums |= {factor: factor.ahead.sum(axis=0, dtype=np.float64) for factor in (own, other)}
+        kernel, k = loops("multiplicative", X.dtype), own.k
+        shared = self._sums[other].astype(X.dtype)[None]
+        loss = own.penalty.of(own.ahead) if measure else 0.0
+        if self._by_non_zeros:
+            loss += self._sums[own] @ self._sums[other] - self._total
+
+        def gradient_parts(rows: slice) -> tuple[np.ndarray, np.ndarray, float]:
+            if self._by_non_zeros:
+                numerators, log_terms = ratio_product(X, rows, own.ahead, other.ahead, measure)
+                return numerators, shared, log_terms
+            block = np.ascontiguousarray(read_rows(X, rows, X.dtype))
+            model = own.ahead[rows, :k] @ other.ahead[:, :k].T
+            weights = np.empty_like(model[:0] if self._shared_denominator else model)
+            divergence = kernel.split_gradient(block, model, weights, self._beta, measure)
+            return model @ other.ahead, weights @ other.ahead if len(weights) else shared, divergence
+
+        def work(task: slice) -> tuple[float, np.ndarray]:
+            sums, task_loss = np.zeros(shared.size), 0.0
+            for rows in [task] if self._by_non_zeros else row_slices(task.start, task.stop, X.shape[1], 16):
+                numerators, denominators, block_loss = gradient_parts(rows)
+                kernel.multiply(
+                    numerators, denominators, k, *own.penalty, self._exponent, self._floor / k, momentum,
+                    own.ahead[rows], own.plain[rows], sums,
+                )  # fmt: skip
+                task_loss += block_loss
+            return task_loss, sums
+
+        losses, sums = zip(*map_tasks(work, self._tasks[own]), strict=True)
+        self._sums[own] = np.add.reduce(sums)
+        self._floor = max(self._floor * _FLOOR_DECAY, LAST_FLOOR)
+        return float(loss + sum(losses))
+
+    def _plan(self, X: Matrix, row_bytes: int) -> list[slice]:
+        n, d = X.shape
+        if self._by_non_zeros:
+            return balanced_rows(X, (X.nnz + 10 * n) * (1e-9 + row_bytes / 1e11))
+        return [slice(*bounds) for bounds in split(n, n * d * (5e-10 + row_bytes / 1e11), 16)]

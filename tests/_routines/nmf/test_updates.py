@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+
+from lowdim._routines.nmf import multiplicative
+from lowdim._routines.nmf.hals import HalsWithMissing, descend
+from lowdim._routines.nmf.objective import Factor, Penalty
+from lowdim.reference import nmf as reference
+
+pytestmark = pytest.mark.usefixtures("tier")
+PENALTY = Penalty(0.3, 0.7)
+
+
+def problem(k, dtype, missing=0.0):
+    rng = np.random.default_rng(k)
+    W, H = rng.random((61, k)) + 0.01, rng.random((k, 37)) + 0.01
+    X = W @ H * rng.exponential(size=(61, 37))
+    X[rng.random(X.shape) < missing] = np.nan
+    return X, W, H, Factor(W.astype(dtype), PENALTY), Factor(H.T.astype(dtype), Penalty())
+
+
+def assert_close(actual, expected, dtype):
+    assert_allclose(actual, expected, rtol=0, atol=1000 * np.finfo(dtype).eps * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("k", [1, 3, 16, 21])
+def test_descend_in_any_order(k, dtype):
+    X, W, H, own, _ = problem(k, dtype)
+    turn = np.random.default_rng(0).permutation(k).astype(np.intp)
+    objective, gram = descend((X @ H.T).astype(dtype), H @ H.T, own, 2, turn, 0.5, True)
+    order = np.argsort(turn)
+    expected = reference.hals_update(X, W[:, order], H[order], *PENALTY, 2)[:, turn]
+    ahead = np.maximum(expected + 0.5 * (expected - W), 0)
+    assert_close(own.plain[:, :k], expected, dtype)
+    assert_close(own.ahead[:, :k], ahead, dtype)
+    assert_close(gram, ahead.T @ ahead, dtype)
+    loss = reference.beta_divergence(X, expected @ H, 2) + PENALTY.of(expected)
+    assert_close(objective + (X**2).sum() / 2, loss, dtype)
+
+
+@pytest.mark.parametrize("k", [1, 19])
+def test_hals_with_missing(k, dtype):
+    X, W, H, own, other = problem(k, dtype, missing=0.3)
+    loss = HalsWithMissing(X.astype(dtype), None).update(X.astype(dtype), own, other, 0, True)
+    assert_close(own.plain[:, :k], reference.hals_update_with_missing(X, W, H, *PENALTY, 2), dtype)
+    assert_close(loss, reference.beta_divergence(X, W @ H, 2) + PENALTY.of(W), dtype)
+
+
+@pytest.mark.parametrize(
+    ("beta", "missing", "form"),
+    [(1, 0, np.asarray), (1, 0, sp.csr_array), (1, 0.3, sp.csr_array), (1.5, 0, sp.csr_array)]
+    + [(beta, 0.3, np.asarray) for beta in (-1, 0, 0.5, 3)],
+)
+def test_multiplicative_update(beta, missing, form, dtype, monkeypatch):
+    monkeypatch.setattr(multiplicative, "_FIRST_FLOOR", 0)
+    X, W, H, own, other = problem(19, dtype, missing)
+    if beta > 0:
+        X[X < 2] = 0
+    data = form(X.astype(dtype))
+    loss = multiplicative.Multiplicative(data, beta, missing > 0).update(data, own, other, 0, True)
+    assert_close(own.plain[:, :19], reference.multiplicative_update(X, W, H, beta, *PENALTY), dtype)
+    assert_close(loss, reference.beta_divergence(X, W @ H, beta) + PENALTY.of(W), dtype)
