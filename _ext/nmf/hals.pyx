@@ -47,17 +47,19 @@ cdef inline double sweep(
 ) noexcept nogil:
     """Minimise along each coordinate in turn. With `measure`, return the objective and change nothing."""
     cdef vec best[GROUP][TILE_VECS]
+    cdef const real* panel
     cdef vec old, change, terms
     cdef Py_ssize_t j, other, c, later, v, at
     cdef double objective = 0
     for j from 0 <= j < k by GROUP:
+        panel = coupling + j * k
         for c in range(GROUP):
             for v in range(TILE_VECS):
                 best[c][v] = load(targets + (j + c) * HEIGHT + v * LANES)
         for other in range(k):
             for c in range(GROUP):
                 for v in range(TILE_VECS):
-                    best[c][v] += splat(coupling[other * k + j + c]) * load(tile + other * HEIGHT + v * LANES)
+                    best[c][v] += splat(panel[other * GROUP + c]) * load(tile + other * HEIGHT + v * LANES)
         terms = splat(0)
         for c in range(GROUP):
             for v in range(TILE_VECS):
@@ -71,22 +73,22 @@ cdef inline double sweep(
                     change -= old
                     for later in range(GROUP):
                         if later > c:
-                            best[later][v] += splat(coupling[(j + c) * k + j + later]) * change
+                            best[later][v] += splat(panel[(j + c) * GROUP + later]) * change
         if measure:
             objective += <double> total(terms)
     return objective / 2
 
 
 def descend(
-    const real[:, ::1] products, const real[:, ::1] coupling, const real[::1] diagonal,
+    const real[:, ::1] products, const real[:, :, ::1] coupling, const real[::1] diagonal,
     const Py_ssize_t[::1] turn, real l1, int n_sweeps, real momentum, bint measure,
     real[:, ::1] ahead, real[:, ::1] plain, real[:, :, ::1] scratch,
 ):
     """Lower w G w / 2 - (b - l1) w over w >= 0 for each row b of `products`, starting from `ahead`.
 
     Column j is coordinate turn[j] of `diagonal` (G's) and of `coupling` (-G[i, j] / G[j, j], with a zero
-    diagonal), which are padded with zeros to whole groups. `scratch` is zeros of shape (2, padded k,
-    TILE_HEIGHT). With `measure`, returns the sum of the objectives.
+    diagonal, in panels of a group of columns), which are padded with zeros to whole groups. `scratch` is
+    zeros of shape (2, padded k, TILE_HEIGHT). With `measure`, returns the sum of the objectives.
 
     A tile of rows is transposed, so that each lane solves its own row, and stays in the first cache for all
     its sweeps. A sweep is then a register-tiled matrix product with a short triangular fix-up.
@@ -107,9 +109,9 @@ def descend(
                 for i from j * HEIGHT <= i < (j + 1) * HEIGHT by LANES:
                     store(targets + i, (load(targets + i) - splat(l1)) * scale)
             for i in range(n_sweeps):
-                sweep(&coupling[0, 0], &diagonal[0], targets, tile, padded, False)
+                sweep(&coupling[0, 0, 0], &diagonal[0], targets, tile, padded, False)
             if measure:
-                objective += sweep(&coupling[0, 0], &diagonal[0], targets, tile, padded, True)
+                objective += sweep(&coupling[0, 0, 0], &diagonal[0], targets, tile, padded, True)
             write_tile(tile, &turn[0], rows, k, momentum, &ahead[first, 0], &plain[first, 0], stride)
     return objective
 

@@ -51,7 +51,9 @@ def multiply(
                 w = load(own + j)
                 ratio = load(&denominators[0 if shared else row, j]) + splat(l1) + splat(l2) * w
                 ratio = load(&numerators[row, j]) / positive(ratio)
-                w *= ratio if exponent == <real> 1 else vpower(ratio, exponent)
+                if exponent != <real> 1:
+                    ratio = square_root(ratio) if exponent == <real> 0.5 else vpower(ratio, exponent)
+                w *= ratio
                 store(own + j, w)
                 row_sum += w
             lowest = splat(floor * total(row_sum))

@@ -23,6 +23,12 @@ cdef inline vec slope_weight(vec y, real beta) noexcept nogil:
         return y
     if beta == <real> 0:
         return splat(1) / y
+    if beta == <real> 0.5:
+        return splat(1) / square_root(y)
+    if beta == <real> 1.5:
+        return square_root(y)
+    if beta == <real> 3:
+        return y * y
     return vpower(y, beta - <real> 1)
 
 
@@ -35,7 +41,7 @@ cdef inline vec divergence(vec x, vec y, vec weight, real beta) noexcept nogil:
     if beta == <real> 0:
         return (x * weight - splat(1)) - vlog(maximum(x * weight, splat(REAL_TINY)))
     return (
-        (vpower(x, beta) - x * weight) * splat(<real> 1 / (beta * (beta - <real> 1)))
+        x * (slope_weight(positive(x), beta) - weight) * splat(<real> 1 / (beta * (beta - <real> 1)))
         + (y - x) * weight * splat(<real> 1 / beta)
     )
 

@@ -45,7 +45,7 @@ class NMF(Transformer):
     tol : float, default=1e-4
         Stop when, over five iterations, the loss changes by less than this share of itself in each. For the
         Frobenius loss the share is of the explained sum of squares, if that is smaller. 0 never stops early.
-    max_iter : int, default=200
+    max_iter : int, default=500
         The most updates of each factor.
     random_state : int, RandomState or None, default=None
         Seeds "random", "nndsvdar" and `shuffle`.
@@ -122,7 +122,7 @@ class NMF(Transformer):
         solver: str = "cd",
         beta_loss: float | str = "frobenius",
         tol: float = 1e-4,
-        max_iter: int = 200,
+        max_iter: int = 500,
         random_state: int | np.random.RandomState | None = None,
         alpha_W: float = 0.0,
         alpha_H: float | str = "same",

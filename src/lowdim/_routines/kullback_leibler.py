@@ -13,7 +13,7 @@ from lowdim._runtime.pool import split
 def padded_rows(values: np.ndarray, dtype: DTypeLike, n_vectors: int = 1) -> np.ndarray:
     """An aligned copy with zeros after each row, up to a multiple of `n_vectors` vectors."""
     n, k = values.shape
-    width = round_up(k, n_vectors * loops("kullback_leibler", dtype).VECTOR_LANES)
+    width = round_up(k, n_vectors * loops("kullback_leibler", np.dtype(dtype)).VECTOR_LANES)
     padded = aligned_empty((n, width), dtype)
     padded[:, :k], padded[:, k:] = values, 0
     return padded
@@ -30,7 +30,7 @@ def balanced_rows(X: Matrix, seconds: float) -> list[slice]:
 def ratio_product(
     X: Matrix, rows: slice, own: np.ndarray, other: np.ndarray, measure: bool = False
 ) -> tuple[np.ndarray, float]:
-    """(X / Y)[rows] @ other for Y = own @ other.T and, with `measure`, the sum of x log(x / y) in those rows.
+    """(X / Y)[rows] @ other for Y = own @ other.T and, with `measure`, those rows' sum of x log(x / y).
 
     X (n, d) is CSR; `own` (n, k) and `other` (d, k) come from `padded_rows`. Y is formed only at the stored
     entries. `own[rows]` times the product is the expected count of each component: the E-step of PLSA, and

@@ -50,7 +50,7 @@ def test_hals_with_missing(k, dtype):
 @pytest.mark.parametrize(
     ("beta", "missing", "form"),
     [(1, 0, np.asarray), (1, 0, sp.csr_array), (1, 0.3, sp.csr_array), (1.5, 0, sp.csr_array)]
-    + [(beta, 0.3, np.asarray) for beta in (-1, 0, 0.5, 3)],
+    + [(beta, 0.3, np.asarray) for beta in (-1, 0, 0.5, 1.3, 3)],
 )
 def test_multiplicative_update(beta, missing, form, dtype, monkeypatch):
     monkeypatch.setattr(multiplicative, "_FIRST_FLOOR", 0)

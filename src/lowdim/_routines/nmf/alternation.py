@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
+from lowdim._routines.blocks import has_plain_rows
 from lowdim._routines.nmf.hals import Hals, HalsWithMissing
 from lowdim._routines.nmf.multiplicative import LAST_FLOOR, Multiplicative
-from lowdim._routines.nmf.objective import Factor, Penalty, Updates, has_missing, transposed
+from lowdim._routines.nmf.objective import Factor, Penalty, Updates, has_missing
 from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.memory import require_memory
 from lowdim._runtime.progress import progress
 
 # Extrapolation makes single steps uneven, so progress is judged over several.
@@ -23,7 +25,7 @@ class Solution(NamedTuple):
 
 
 class Momentum:
-    """The weight grows while the loss falls. After a rise it is 0 once, then smaller (Ang and Gillis, 2019)."""
+    """The weight grows while the loss falls. After a rise it is 0, then smaller (Ang and Gillis, 2019)."""
 
     def __init__(self) -> None:
         self.weight = 0.0
@@ -48,9 +50,7 @@ def alternate(
 ) -> Solution:
     """Lower the penalised beta divergence of X from W @ H. `starts` and `penalties` are for W and H.T."""
     missing = has_missing(X)
-    sides = [X, transposed(X)]
-    if isinstance(X, np.ndarray) and (missing or beta != 2):
-        sides = [np.ascontiguousarray(side) for side in sides]
+    sides = _both_sides(X, by_rows=missing or beta != 2)
     balance = np.ones(starts[0].shape[1], X.dtype)
     if beta != 2:
         if not any(map(any, penalties)):
@@ -79,10 +79,23 @@ def alternate(
     return Solution((H.plain[:, : H.k] / balance).T, np.array(losses), converged)
 
 
+def _both_sides(X: Matrix, by_rows: bool) -> list[Matrix]:
+    """X and its transpose. Products take a transposed view, but loops that go `by_rows` need a copy."""
+    if not isinstance(X, np.ndarray):
+        return [X, X.T.tocsr()]
+    if by_rows:
+        copies = 1 if X.flags.forc else 2
+        require_memory(copies * X.nbytes, "The transposed copy of X", "Pass float32, or fewer rows.")
+        return [np.ascontiguousarray(X), np.ascontiguousarray(X.T)]
+    if not has_plain_rows(X, X.dtype) and not has_plain_rows(X.T, X.dtype):
+        X = X.copy()
+    return [X, X.T]
+
+
 def _balancing_scales(W: np.ndarray, Ht: np.ndarray) -> np.ndarray:
     """Scales that give each component one peak in both factors, as the floor compares entries of a row."""
     peaks = np.sqrt([W.max(axis=0), Ht.max(axis=0)])
-    return np.divide(*peaks, out=np.ones_like(peaks[0]), where=peaks.all(axis=0))
+    return np.divide(peaks[0], peaks[1], out=np.ones_like(peaks[0]), where=peaks.all(axis=0))
 
 
 def _has_settled(losses: list[float], updates: Updates, tol: float) -> bool:

@@ -32,7 +32,7 @@ class Hals:
         if other not in self._grams:
             self._grams[other] = _gram(other.ahead, other.k)
         products = _product(X, other.ahead[:, : other.k])
-        # Sweeps repeat while they cost less than the product and the calls around it (Gillis and Glineur, 2012).
+        # Sweeps repeat while they cost less than the product and its overhead (Gillis and Glineur, 2012).
         n_sweeps = min(_MOST_SWEEPS, 1 + (self._n_non_zeros + 100_000) // products.size)
         turn = _order(own.k, self._rng)
         objective, self._grams[own] = descend(
@@ -81,7 +81,7 @@ def descend(
     momentum: float = 0.0,
     measure: bool = False,
 ) -> tuple[float, np.ndarray]:
-    """Sweep over each row w of `factor` to lower w G w / 2 - b w and its penalty, for its row b of `products`.
+    """Lower w G w / 2 - b w and the penalty for each row w of `factor` and its row b of `products`.
 
     Column j has turn[j] in a sweep. Returns the sum of the objectives if `measure` is set, and the Gram
     matrix of the extrapolated factor.
@@ -96,7 +96,8 @@ def descend(
     coupling /= -np.where(alive, diagonal, np.inf)
     # A component that is zero in the other factor keeps its values in this one, and so may come back.
     np.fill_diagonal(coupling, ~alive & (l1 == 0))
-    coupling, diagonal = coupling.astype(dtype), (diagonal * alive).astype(dtype)
+    coupling = np.ascontiguousarray(coupling.reshape(size, -1, kernel.COORDINATE_GROUP).swapaxes(0, 1), dtype)
+    diagonal = (diagonal * alive).astype(dtype)
 
     def work(bounds: tuple[int, int]) -> tuple[float, np.ndarray]:
         rows, scratch = slice(*bounds), aligned_empty((2, size, kernel.TILE_HEIGHT), dtype)

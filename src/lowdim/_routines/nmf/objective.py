@@ -57,10 +57,6 @@ def has_missing(X: Matrix) -> bool:
     return math.isnan(peak_magnitude(stored_values(X)))
 
 
-def transposed(X: Matrix) -> Matrix:
-    return X.T if isinstance(X, np.ndarray) else X.T.tocsr()
-
-
 def working_unit(factor_size: float, beta: float) -> float:
     """The power of two to divide the factors by, so that no power of the data overflows. Usually 1."""
     exponent = math.frexp(factor_size)[1]

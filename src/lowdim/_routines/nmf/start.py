@@ -29,7 +29,7 @@ def starting_factors(X: Matrix, k: int, init: str, rng: np.random.RandomState) -
 
 
 def nndsvd(X: Matrix, k: int) -> list[np.ndarray]:
-    """The heavier of the positive and negative parts of each singular pair (Boutsidis and Gallopoulos, 2008)."""
+    """The heavier signed part of each singular pair (Boutsidis and Gallopoulos, 2008)."""
     values, axes = truncated_svd(X, k, n_iter=2)
     right = np.ascontiguousarray((axes * (values > _NOISE * values[0])[:, None]).T, X.dtype)
     pair = [project(X, right), right]
