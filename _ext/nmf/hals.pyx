@@ -39,7 +39,7 @@ cdef inline void write_tile(
             transpose(square)
             for i in range(min(<Py_ssize_t> LANES, n - first)):
                 at = (first + i) * stride + j
-                step_ahead(square[i], splat(0), momentum, ahead + at, plain + at, k - j)
+                step_ahead(square[i], momentum, ahead + at, plain + at, k - j)
 
 
 cdef inline double sweep(
@@ -94,7 +94,7 @@ def descend(
     its sweeps. A sweep is then a register-tiled matrix product with a short triangular fix-up.
     """
     cdef Py_ssize_t n = ahead.shape[0], stride = ahead.shape[1], k = turn.shape[0], padded = diagonal.shape[0]
-    cdef Py_ssize_t first, rows, j, i
+    cdef Py_ssize_t first, rows, j, i, _
     cdef real* tile = &scratch[0, 0, 0]
     cdef real* targets = &scratch[1, 0, 0]
     cdef vec scale
@@ -108,7 +108,7 @@ def descend(
                 scale = splat(<real> 1 / diagonal[j] if diagonal[j] > <real> 0 else <real> 0)
                 for i from j * HEIGHT <= i < (j + 1) * HEIGHT by LANES:
                     store(targets + i, (load(targets + i) - splat(l1)) * scale)
-            for i in range(n_sweeps):
+            for _ in range(n_sweeps):
                 sweep(&coupling[0, 0, 0], &diagonal[0], targets, tile, padded, False)
             if measure:
                 objective += sweep(&coupling[0, 0, 0], &diagonal[0], targets, tile, padded, True)
@@ -128,14 +128,15 @@ cdef inline void correct_and_project(
 
 def descend_known(
     const real[:, ::1] X, const real[:, ::1] model, const real[:, ::1] components,
-    const Py_ssize_t[::1] order, real l1, real l2, int n_sweeps, real momentum,
+    const real[::1] negligible, const Py_ssize_t[::1] order, real l1, real l2, int n_sweeps, real momentum,
     real[:, ::1] ahead, real[:, ::1] plain, real[:, ::1] scratch,
 ):
     """The same descent over the entries of X that are not NaN. Returns half their squared error before it.
 
     `model` is ahead @ components. The rows of `components` and the two of `scratch` are padded with zeros to
     whole pairs of vectors. Each row has its own Gram matrix, so its residual is kept instead: one pass
-    corrects it for the last coordinate and projects it on the next.
+    corrects it for the last coordinate and projects it on the next. A coordinate whose curvature is
+    `negligible` keeps its value.
     """
     cdef Py_ssize_t d = X.shape[1], k = order.shape[0], row, i, j, step
     cdef real* residual = &scratch[0, 0]
@@ -171,12 +172,12 @@ def descend_known(
                         sums + 2,
                     )
                 curvature = total(sums[1] + sums[3])
-                if curvature + l2 > REAL_TINY:
+                if curvature + l2 > negligible[j]:
                     new = max((total(sums[0] + sums[2]) + curvature * w[j] - l1) / (curvature + l2), <real> 0)
                 else:
                     new = <real> 0 if l1 > <real> 0 or total(n_known) == <real> 0 else w[j]
                 moved, change = h, new - w[j]
                 w[j] = new
             for j from 0 <= j < k by LANES:
-                step_ahead(load_part(w + j, k - j), splat(0), momentum, w + j, &plain[row, j], k - j)
+                step_ahead(load_part(w + j, k - j), momentum, w + j, &plain[row, j], k - j)
     return error / 2

@@ -59,7 +59,7 @@ def multiply(
             lowest = splat(floor * total(row_sum))
             for j from 0 <= j < k by LANES:
                 w = maximum(load(own + j), lowest)
-                step_ahead(w, w * splat(<real> 0.5), momentum, own + j, &plain[row, j], k - j)
+                step_ahead(w, momentum, own + j, &plain[row, j], k - j)
             if row:
                 for j in range(k):
                     sums[j] += <double> ahead[row - 1, j]

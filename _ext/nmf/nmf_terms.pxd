@@ -46,9 +46,9 @@ cdef inline vec divergence(vec x, vec y, vec weight, real beta) noexcept nogil:
     )
 
 
-cdef inline void step_ahead(
-    vec new, vec lowest, real momentum, real* ahead, real* plain, Py_ssize_t count
-) noexcept nogil:
+cdef inline void step_ahead(vec new, real momentum, real* ahead, real* plain, Py_ssize_t n) noexcept nogil:
     """Store an update in `plain`, and in `ahead` its extrapolation away from the update before."""
-    store_part(ahead, maximum(new + splat(momentum) * (new - load_part(plain, count)), lowest), count)
-    store_part(plain, new, count)
+    # An entry may at most halve: a component that an overshoot took to zero might never return.
+    cdef vec lowest = new * splat(<real> 0.5)
+    store_part(ahead, maximum(new + splat(momentum) * (new - load_part(plain, n)), lowest), n)
+    store_part(plain, new, n)

@@ -7,16 +7,16 @@ from simd cimport *
 
 cdef enum:
     WARM_UP_STEPS = 6
+    NON_CONVEX_WARM_UP_STEPS = 40  # Newton's long steps are the likelier to end in a poor local minimum
     MOST_NEWTON_STEPS = 200
     MOST_HALVINGS = 30
 
 cdef struct Row:
-    # The objective is the divergence of x from w @ panel, plus linear @ w + l2 w @ w / 2.
+    # The objective is the divergence of x from w @ panel, plus linear @ w + l2 @ w^2 / 2.
     Py_ssize_t k
     Py_ssize_t n  # entries, padded to whole vectors with NaN in x and 0 in the panel
     const real* panel  # k x n
     real beta
-    real l2
     # One value for each entry.
     real* x
     real* model
@@ -24,6 +24,7 @@ cdef struct Row:
     real* slope
     real* curvature
     # One value for each component.
+    const real* l2
     real* linear
     real* gradient
     real* target
@@ -80,7 +81,7 @@ cdef real misfit(const Row* r, real step) noexcept nogil:
 
 cdef bint start(Row* r, real* w) noexcept nogil:
     """Equal shares, then a few multiplicative updates. False if the row holds nothing to explain."""
-    cdef Py_ssize_t i, j, _
+    cdef Py_ssize_t i, j, _, n_steps = WARM_UP_STEPS if 1 <= r.beta <= 2 else NON_CONVEX_WARM_UP_STEPS
     cdef vec x, y, weight, mass = splat(0), cover = splat(0)
     cdef real ratio, exponent = 1 / (2 - r.beta) if r.beta < 1 else 1 / max(r.beta - 1, 1)
     for j in range(r.k):
@@ -94,7 +95,7 @@ cdef bint start(Row* r, real* w) noexcept nogil:
         store(r.shift + i, splat(0))
     for j in range(r.k):
         w[j] = total(mass) / total(cover) if total(mass) > 0 else 0
-    for _ in range(WARM_UP_STEPS if total(mass) > 0 else 0):
+    for _ in range(n_steps if total(mass) > 0 else 0):
         combine(r, w, r.model)
         for i from 0 <= i < r.n by LANES:
             x, y = load(r.x + i), positive(load(r.model + i))
@@ -102,7 +103,7 @@ cdef bint start(Row* r, real* w) noexcept nogil:
             store(r.slope + i, if_known(x, x / y * weight))
             store(r.curvature + i, if_known(x, weight))
         for j in range(r.k):
-            ratio = dot(r.panel + j * r.n, r.curvature, r.n) + r.linear[j] + r.l2 * w[j]
+            ratio = dot(r.panel + j * r.n, r.curvature, r.n) + r.linear[j] + r.l2[j] * w[j]
             ratio = dot(r.panel + j * r.n, r.slope, r.n) / max(ratio, REAL_TINY)
             w[j] *= ratio if exponent == 1 else pow(ratio, exponent)
     combine(r, w, r.model)
@@ -122,7 +123,7 @@ cdef real differentiate(Row* r, const real* w) noexcept nogil:
         store(r.curvature + i, if_known(x, minimum(weight / y * bend, splat(1e200))))
         size += if_known(x, weight * y)
     for j in range(r.k):
-        r.gradient[j] = dot(r.panel + j * r.n, r.slope, r.n) + r.linear[j] + r.l2 * w[j]
+        r.gradient[j] = dot(r.panel + j * r.n, r.slope, r.n) + r.linear[j] + r.l2[j] * w[j]
     return total(size)
 
 
@@ -142,7 +143,7 @@ cdef void newton_direction(Row* r, const real* w) noexcept nogil:
             r.hessian[a * size + b] = dot(r.slope, r.panel + r.movable[b] * r.n, r.n)
             r.hessian[b * size + a] = r.hessian[a * size + b]
         # Damping keeps the matrix definite and does not move the minimum.
-        r.hessian[a * size + a] = r.hessian[a * size + a] * (1 + 1e-9) + r.l2
+        r.hessian[a * size + a] = r.hessian[a * size + a] * (1 + 1e-9) + r.l2[j]
     for a in range(size):
         r.target[a] = dot(r.hessian + a * size, r.proposal, size) - r.gradient[r.movable[a]]
     for a in range(size):
@@ -181,8 +182,10 @@ cdef real solve(Row* r, real* w) noexcept nogil:
         newton_direction(r, w)
         combine(r, r.direction, r.shift)
         descent = dot(r.gradient, r.direction, r.k)
-        penalty_slope = dot(r.linear, r.direction, r.k) + r.l2 * dot(w, r.direction, r.k)
-        penalty_bend = r.l2 * dot(r.direction, r.direction, r.k) / 2
+        penalty_slope = penalty_bend = 0
+        for j in range(r.k):
+            penalty_slope += (r.linear[j] + r.l2[j] * w[j]) * r.direction[j]
+            penalty_bend += r.l2[j] * r.direction[j] * r.direction[j] / 2
         step = longest_step(r)
         for _halving in range(MOST_HALVINGS):
             trial = misfit(r, step)
@@ -204,11 +207,11 @@ cdef real solve(Row* r, real* w) noexcept nogil:
 
 
 cdef Row row_in(
-    real beta, real l2, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions
+    real beta, const real[::1] l2, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions
 ) noexcept:
     cdef Row r
     cdef Py_ssize_t k = scratch.shape[1]
-    r.k, r.n, r.beta, r.l2 = k, by_entry.shape[1], beta, l2
+    r.k, r.n, r.beta, r.l2 = k, by_entry.shape[1], beta, &l2[0]
     r.x, r.model, r.shift = &by_entry[0, 0], &by_entry[1, 0], &by_entry[2, 0]
     r.slope, r.curvature = &by_entry[3, 0], &by_entry[4, 0]
     r.active, r.movable = active_set_in(scratch, positions), &positions[1, 0]
@@ -218,8 +221,8 @@ cdef Row row_in(
 
 
 def newton_dense(
-    const real[:, ::1] X, const real[:, ::1] components, real beta, real l1, real l2, real[:, ::1] W,
-    real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
+    const real[:, ::1] X, const real[:, ::1] components, real beta, real l1, const real[::1] l2,
+    real[:, ::1] W, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
 ):
     """Fill W with the minimum of each row's penalised divergence over its entries that are not NaN.
 
@@ -242,8 +245,8 @@ def newton_dense(
 
 def newton_sparse(
     const index_t[::1] indptr, const index_t[::1] indices, const real[::1] data,
-    const real[:, ::1] by_feature, const real[::1] sums, real l1, real l2, real[:, ::1] W,
-    real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
+    const real[:, ::1] by_feature, const real[::1] sums, real l1, const real[::1] l2,
+    real[:, ::1] W, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
 ):
     """`newton_dense` for the Kullback-Leibler divergence of CSR rows, whose zeros add only a linear term.
 

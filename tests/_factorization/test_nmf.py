@@ -4,6 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 
 from lowdim import NMF, config_context
 from lowdim.reference import nmf as reference
@@ -116,7 +117,7 @@ def test_custom_start_is_continued_and_not_changed(beta):
     model = NMF(init="custom", beta_loss=beta).fit(X, W=W, H=H)
     assert model.n_components_ == 4
     assert model.n_iter_ < first.n_iter_
-    assert_allclose(model.components_ * scales[:, None], first.components_, atol=0.1)
+    assert_allclose(normalize(model.components_), normalize(first.components_), atol=0.02)
 
 
 @pytest.mark.parametrize("beta", [2, 1])

@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from lowdim._base.data import check_matrix, require_non_negative
 from lowdim._base.estimator import Transformer, fitted, fitting
 from lowdim._base.parameters import BOOLEAN, FINITE, NONE, integer, number, one_of
-from lowdim._routines.arrays import Matrix, peak_magnitude
+from lowdim._routines.arrays import Matrix
 from lowdim._routines.nmf.alternation import alternate
 from lowdim._routines.nmf.coefficients import best_coefficients
 from lowdim._routines.nmf.objective import Penalty, data_in_units, stored_values, working_unit
@@ -176,7 +176,7 @@ class NMF(Transformer):
         X = self._validate_non_negative(X, reset=True)
         (n, d), beta, rng = X.shape, self._beta, check_random_state(self.random_state)
         peak = float(np.fmax.reduce(stored_values(X), axis=None, initial=0))
-        unit = working_unit(math.sqrt(peak), beta)
+        self._unit = unit = working_unit(math.sqrt(peak), beta)
         scaled = data_in_units(X, unit)
         starts = self._start(scaled, W, H, unit, rng)
         alpha_H = self.alpha_W if isinstance(self.alpha_H, str) else self.alpha_H
@@ -215,7 +215,7 @@ class NMF(Transformer):
         return starting_factors(X, k, init, rng)
 
     def _coefficients(self, X: Matrix, measure: bool) -> tuple[np.ndarray, float]:
-        unit = working_unit(peak_magnitude(self.components_), self._beta)
+        unit = self._unit
         penalty = self._penalty(self.alpha_W * X.shape[1], unit)
         components = self.components_ if unit == 1 else self.components_ / unit
         W, divergence = best_coefficients(data_in_units(X, unit), components, self._beta, penalty, measure)

@@ -31,7 +31,7 @@ def test_descend_in_any_order(k, dtype):
     objective, gram = descend((X @ H.T).astype(dtype), H @ H.T, own, 2, turn, 0.5, True)
     order = np.argsort(turn)
     expected = reference.hals_update(X, W[:, order], H[order], *PENALTY, 2)[:, turn]
-    ahead = np.maximum(expected + 0.5 * (expected - W), 0)
+    ahead = np.maximum(expected + 0.5 * (expected - W), expected / 2)
     assert_close(own.plain[:, :k], expected, dtype)
     assert_close(own.ahead[:, :k], ahead, dtype)
     assert_close(gram, ahead.T @ ahead, dtype)

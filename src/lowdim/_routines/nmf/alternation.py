@@ -8,7 +8,7 @@ import numpy as np
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import has_plain_rows
 from lowdim._routines.nmf.hals import Hals, HalsWithMissing
-from lowdim._routines.nmf.multiplicative import LAST_FLOOR, Multiplicative
+from lowdim._routines.nmf.multiplicative import Multiplicative
 from lowdim._routines.nmf.objective import Factor, Penalty, Updates, has_missing
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
@@ -51,15 +51,10 @@ def alternate(
     """Lower the penalised beta divergence of X from W @ H. `starts` and `penalties` are for W and H.T."""
     missing = has_missing(X)
     sides = _both_sides(X, by_rows=missing or beta != 2)
-    balance = np.ones(starts[0].shape[1], X.dtype)
-    if beta != 2:
-        if not any(map(any, penalties)):
-            balance = _balancing_scales(*starts)
-        starts = [np.maximum(F, LAST_FLOOR * F.max()) for F in (starts[0] / balance, starts[1] * balance)]
     W, H = map(Factor, starts, penalties)
     momentum, converged = Momentum(), False
     losses: list[float] = []
-    with blas_threads(1), progress("NMF", max_iter) as advance:
+    with blas_threads(1), progress("NMF", max_iter) as advance, np.errstate(over="ignore", invalid="ignore"):
         updates: Updates
         if beta == 2:
             updates = HalsWithMissing(X, shuffle) if missing else Hals(X, shuffle)
@@ -76,7 +71,7 @@ def alternate(
             losses.append(max(loss, 0.0))
             converged = tol > 0 and _has_settled(losses, updates, tol)
             advance()
-    return Solution((H.plain[:, : H.k] / balance).T, np.array(losses), converged)
+    return Solution(H.plain[:, : H.k].copy().T, np.array(losses), converged)
 
 
 def _both_sides(X: Matrix, by_rows: bool) -> list[Matrix]:
@@ -90,12 +85,6 @@ def _both_sides(X: Matrix, by_rows: bool) -> list[Matrix]:
     if not has_plain_rows(X, X.dtype) and not has_plain_rows(X.T, X.dtype):
         X = X.copy()
     return [X, X.T]
-
-
-def _balancing_scales(W: np.ndarray, Ht: np.ndarray) -> np.ndarray:
-    """Scales that give each component one peak in both factors, as the floor compares entries of a row."""
-    peaks = np.sqrt([W.max(axis=0), Ht.max(axis=0)])
-    return np.divide(peaks[0], peaks[1], out=np.ones_like(peaks[0]), where=peaks.all(axis=0))
 
 
 def _has_settled(losses: list[float], updates: Updates, tol: float) -> bool:

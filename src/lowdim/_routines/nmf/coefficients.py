@@ -59,7 +59,9 @@ def _least_squares(X: Matrix, H: np.ndarray, penalty: Penalty, measure: bool) ->
 
 def _newton_dense(X: Matrix, H: np.ndarray, beta: float, penalty: Penalty) -> tuple[np.ndarray, float]:
     (n, d), k = X.shape, len(H)
-    W = np.empty((n, k))
+    W, l2 = np.empty((n, k)), np.full(k, penalty.l2)
+    if beta == 2:
+        l2 += _RIDGE * np.einsum("ij,ij->i", H, H)
 
     def work(start: int, stop: int) -> float:
         by_entry, loss = aligned_empty((5, H.shape[1]), np.float64), 0.0
@@ -67,7 +69,7 @@ def _newton_dense(X: Matrix, H: np.ndarray, beta: float, penalty: Penalty) -> tu
         for rows in row_slices(start, stop, d):
             block = np.ascontiguousarray(read_rows(X, rows, np.float64))
             loss += loops("row_solvers").newton_dense(
-                block, H, beta, *penalty, W[rows], by_entry, *_scratch(k)
+                block, H, beta, penalty.l1, l2, W[rows], by_entry, *_scratch(k)
             )
         return loss
 
@@ -83,7 +85,16 @@ def _newton_sparse(X: Matrix, by_feature: np.ndarray, penalty: Penalty) -> tuple
         longest = round_up(int(np.diff(indptr).max()) + 1, loops("kullback_leibler").VECTOR_LANES)
         by_entry = aligned_empty((5 + k, longest), np.float64)
         return loops("row_solvers").newton_sparse(
-            indptr, X.indices, values, by_feature, sums, *penalty, W[rows], by_entry, *_scratch(k)
+            indptr,
+            X.indices,
+            values,
+            by_feature,
+            sums,
+            penalty.l1,
+            np.full(k, penalty.l2),
+            W[rows],
+            by_entry,
+            *_scratch(k),
         )
 
     return W, sum(map_tasks(work, balanced_rows(X, n * _newton_seconds(k, X.nnz / n))))

@@ -57,6 +57,9 @@ class HalsWithMissing:
         """The loss is that before the update."""
         (n, d), k, kernel = X.shape, own.k, loops("hals", X.dtype)
         components, order = padded_rows(other.ahead[:, :k].T, X.dtype, 2), _order(k, self._rng)
+        # Where a component holds only rounding error at a row's known entries, its coefficient would explode.
+        sizes = np.einsum("ij,ij->i", components, components) / d
+        negligible = 1e-8 * sizes + 1e-12 * sizes.mean() + np.finfo(X.dtype).tiny
         penalty = own.penalty.of(own.ahead) if measure else 0.0
 
         def work(start: int, stop: int) -> float:
@@ -64,8 +67,8 @@ class HalsWithMissing:
             for rows in row_slices(start, stop, d):
                 block, ahead, plain = read_rows(X, rows, X.dtype), own.ahead[rows], own.plain[rows]
                 loss += kernel.descend_known(
-                    np.ascontiguousarray(block), ahead[:, :k] @ components, components, order, *own.penalty,
-                    _SWEEPS_WITH_MISSING, momentum, ahead, plain, scratch,
+                    np.ascontiguousarray(block), ahead[:, :k] @ components, components, negligible, order,
+                    *own.penalty, _SWEEPS_WITH_MISSING, momentum, ahead, plain, scratch,
                 )  # fmt: skip
             return loss
 

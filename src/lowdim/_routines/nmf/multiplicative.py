@@ -13,7 +13,8 @@ from lowdim._runtime.pool import map_tasks, split
 
 # A tiny entry takes many updates to grow again, and a zero never does. So no entry falls below a share of its
 # row's mean, which starts high, while the components still trade entries, and decays to nothing that matters.
-_FIRST_FLOOR, _FLOOR_DECAY, LAST_FLOOR = 3e-2, 0.94, 1e-8
+_FIRST_FLOOR, _FLOOR_DECAY, _LAST_FLOOR = 3e-2, 0.94, 1e-8
+_TINY = 1e-100
 
 
 class Multiplicative:
@@ -36,9 +37,11 @@ class Multiplicative:
 
     def update(self, X: Matrix, own: Factor, other: Factor, momentum: float, measure: bool) -> float:
         """The loss is that before the update."""
+        if not self._sums:
+            self._begin(own, other)
         if own not in self._tasks:
             self._tasks[own] = self._plan(X, own.ahead[0].nbytes)
-            self._sums |= {factor: factor.ahead.sum(axis=0, dtype=np.float64) for factor in (own, other)}
+        self._balance(own, other)
         kernel, k = loops("multiplicative", X.dtype), own.k
         shared = self._sums[other].astype(X.dtype)[None]
         loss = own.penalty.of(own.ahead) if measure else 0.0
@@ -68,8 +71,27 @@ class Multiplicative:
 
         losses, sums = zip(*map_tasks(work, self._tasks[own]), strict=True)
         self._sums[own] = np.add.reduce(sums)
-        self._floor = max(self._floor * _FLOOR_DECAY, LAST_FLOOR)
+        self._floor = max(self._floor * _FLOOR_DECAY, _LAST_FLOOR)
         return float(loss + sum(losses))
+
+    def _begin(self, *factors: Factor) -> None:
+        for factor in factors:
+            start = factor.ahead[:, : factor.k]
+            peaks = start.max(axis=0)
+            np.maximum(start, _LAST_FLOOR * np.where(peaks > 0, peaks, peaks.max()), out=start)
+            self._sums[factor] = factor.ahead.sum(axis=0, dtype=np.float64)
+
+    def _balance(self, own: Factor, other: Factor) -> None:
+        """Without a penalty a component's scale can drift between the factors, which would skew the floor."""
+        sizes = [self._sums[factor] / len(factor.ahead) + _TINY for factor in (own, other)]
+        ratios = sizes[0] / sizes[1]
+        if any(own.penalty + other.penalty) or 1e-2 < ratios.min() <= ratios.max() < 1e2:
+            return
+        scales = np.where((sizes[0] > _TINY) & (sizes[1] > _TINY), np.sqrt(ratios), 1)
+        for factor, scale in ((own, 1 / scales), (other, scales)):
+            factor.ahead *= scale
+            factor.plain *= scale
+            self._sums[factor] *= scale
 
     def _plan(self, X: Matrix, row_bytes: int) -> list[slice]:
         n, d = X.shape
