@@ -1,6 +1,6 @@
 """Coordinate descent on the rows of one factor, for the squared error."""
 from element cimport real, vec
-from nmf_terms cimport if_known, step_ahead
+from nmf_terms cimport step_ahead, weighted
 from simd cimport *
 
 cdef enum:
@@ -117,47 +117,46 @@ def descend(
 
 
 cdef inline void correct_and_project(
-    real* residual, const real* known, const real* moved, real change, const real* component, vec* sums
+    real* residual, const real* weights, const real* moved, real change, const real* component, vec* sums
 ) noexcept nogil:
-    cdef vec mask = load(known), h = load(component)
-    cdef vec r = load(residual) - splat(change) * load(moved) * mask
+    cdef vec weight = load(weights), h = load(component)
+    cdef vec r = load(residual) - splat(change) * load(moved) * weight
     store(residual, r)
     sums[0] += r * h
-    sums[1] += mask * h * h
+    sums[1] += weight * h * h
 
 
-def descend_known(
+def descend_weighted(
     const real[:, ::1] X, const real[:, ::1] model, const real[:, ::1] components,
-    const real[::1] negligible, const Py_ssize_t[::1] order, real l1, real l2, int n_sweeps, real momentum,
+    const Py_ssize_t[::1] order, real trust, real l1, real l2, int n_sweeps, real momentum,
     real[:, ::1] ahead, real[:, ::1] plain, real[:, ::1] scratch,
 ):
-    """The same descent over the entries of X that are not NaN. Returns half their squared error before it.
+    """The same descent with the entries of X `weighted`. Returns half their squared error before it.
 
     `model` is ahead @ components. The rows of `components` and the two of `scratch` are padded with zeros to
     whole pairs of vectors. Each row has its own Gram matrix, so its residual is kept instead: one pass
-    corrects it for the last coordinate and projects it on the next. A coordinate whose curvature is
-    `negligible` keeps its value.
+    corrects it for the last coordinate and projects it on the next.
     """
     cdef Py_ssize_t d = X.shape[1], k = order.shape[0], row, i, j, step
     cdef real* residual = &scratch[0, 0]
-    cdef real* known = &scratch[1, 0]
+    cdef real* weights = &scratch[1, 0]
     cdef const real* moved
     cdef const real* h
     cdef real* w
     cdef vec sums[4]
-    cdef vec x, r, squares, n_known
+    cdef vec x, r, squares, mass
     cdef real change, curvature, new
     cdef double error = 0
     with nogil:
         for row in range(X.shape[0]):
-            squares = n_known = splat(0)
+            squares = mass = splat(0)
             for i from 0 <= i < d by LANES:
                 x = load_part(&X[row, i], d - i)
-                r = if_known(x, x - load_part(&model[row, i], d - i))
-                store(residual + i, r)
-                store(known + i, if_known(x, splat(1)))
-                squares += r * r
-                n_known += if_known(x, splat(1))
+                r = absolute(x) - load_part(&model[row, i], d - i)
+                store(residual + i, weighted(x, r, trust))
+                store(weights + i, weighted(x, splat(1), trust))
+                squares += weighted(x, r * r, trust)
+                mass += weighted(x, absolute(x), trust)
             error += <double> total(squares)
             w, moved, change = &ahead[row, 0], &components[0, 0], 0
             for step in range(n_sweeps * k):
@@ -166,16 +165,16 @@ def descend_known(
                 for i in range(4):
                     sums[i] = splat(0)
                 for i from 0 <= i < d by 2 * LANES:
-                    correct_and_project(residual + i, known + i, moved + i, change, h + i, sums)
+                    correct_and_project(residual + i, weights + i, moved + i, change, h + i, sums)
                     correct_and_project(
-                        residual + i + LANES, known + i + LANES, moved + i + LANES, change, h + i + LANES,
+                        residual + i + LANES, weights + i + LANES, moved + i + LANES, change, h + i + LANES,
                         sums + 2,
                     )
                 curvature = total(sums[1] + sums[3])
-                if curvature + l2 > negligible[j]:
+                if curvature + l2 > REAL_TINY:
                     new = max((total(sums[0] + sums[2]) + curvature * w[j] - l1) / (curvature + l2), <real> 0)
                 else:
-                    new = <real> 0 if l1 > <real> 0 or total(n_known) == <real> 0 else w[j]
+                    new = <real> 0 if l1 > <real> 0 or total(mass) == <real> 0 else w[j]
                 moved, change = h, new - w[j]
                 w[j] = new
             for j from 0 <= j < k by LANES:

@@ -1,12 +1,14 @@
 """The element-wise parts of a multiplicative update for a beta divergence."""
 from element cimport real, vec
-from nmf_terms cimport divergence, if_known, positive, slope_weight, step_ahead
+from nmf_terms cimport divergence, positive, slope_weight, step_ahead, weighted
 from simd cimport *
 from vecmath cimport vpower
 
 
-def split_gradient(const real[:, ::1] X, real[:, ::1] model, real[:, ::1] weights, real beta, bint measure):
-    """weights = y^(beta - 1), and model = x y^(beta - 2) in place of y; both are 0 where x is NaN.
+def split_gradient(
+    const real[:, ::1] X, real[:, ::1] model, real[:, ::1] weights, real beta, real trust, bint measure
+):
+    """weights = y^(beta - 1), and model = x y^(beta - 2) in place of y; both are `weighted`.
 
     With `measure`, returns the divergence. `weights` may have no rows, and is then left out.
     """
@@ -20,12 +22,12 @@ def split_gradient(const real[:, ::1] X, real[:, ::1] model, real[:, ::1] weight
                 x = load_part(&X[row, i], d - i)
                 y = positive(load_part(&model[row, i], d - i))
                 weight = slope_weight(y, beta)
-                store_part(&model[row, i], if_known(x, x / y * weight), d - i)
+                store_part(&model[row, i], weighted(x, absolute(x) / y * weight, trust), d - i)
                 if weights.shape[0]:
-                    store_part(&weights[row, i], if_known(x, weight), d - i)
+                    store_part(&weights[row, i], weighted(x, weight, trust), d - i)
                 if measure:
                     # Reading back drops the lanes past the end of the row.
-                    y = if_known(x, divergence(x, y, weight, beta))
+                    y = weighted(x, divergence(absolute(x), y, weight, beta), trust)
                     terms += y if i + LANES <= d else load_part(<real*> &y, d - i)
             result += <double> total(terms)
     return result

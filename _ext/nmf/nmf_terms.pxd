@@ -5,8 +5,9 @@ from simd cimport *
 from vecmath cimport vlog, vpower
 
 
-cdef inline vec if_known(vec x, vec value) noexcept nogil:
-    """`value`, but 0 in the lanes where x is NaN."""
+cdef inline vec weighted(vec x, vec value, real trust) noexcept nogil:
+    """`value` where x is data, `trust` times it where x is negative (a guess), and 0 where x is NaN."""
+    value = where_less(x, splat(0), splat(trust) * value, value)
     return where_less(x, splat(<real> INFINITY), value, splat(0))
 
 

@@ -2,21 +2,22 @@
 from libc.math cimport NAN, fabs, pow
 from active_set cimport ActiveSet, dot, minimize_quadratic
 from element cimport real, vec
-from nmf_terms cimport divergence, if_known, positive, slope_weight
+from nmf_terms cimport divergence, positive, slope_weight, weighted
 from simd cimport *
 
 cdef enum:
     WARM_UP_STEPS = 6
-    NON_CONVEX_WARM_UP_STEPS = 40  # Newton's long steps are the likelier to end in a poor local minimum
     MOST_NEWTON_STEPS = 200
     MOST_HALVINGS = 30
 
 cdef struct Row:
-    # The objective is the divergence of x from w @ panel, plus linear @ w + l2 @ w^2 / 2.
+    # The objective is the `weighted` divergence of x from w @ panel, plus linear @ w + l2 w @ w / 2.
     Py_ssize_t k
     Py_ssize_t n  # entries, padded to whole vectors with NaN in x and 0 in the panel
     const real* panel  # k x n
     real beta
+    real l2
+    real trust
     # One value for each entry.
     real* x
     real* model
@@ -24,7 +25,6 @@ cdef struct Row:
     real* slope
     real* curvature
     # One value for each component.
-    const real* l2
     real* linear
     real* gradient
     real* target
@@ -69,19 +69,19 @@ cdef void combine(const Row* r, const real* w, real* out) noexcept nogil:
                 store(out + i, load(out + i) + weight * load(component + i))
 
 
-cdef real misfit(const Row* r, real step) noexcept nogil:
+cdef real misfit(const Row* r, real step, real trust) noexcept nogil:
     """The divergence at model + step * shift."""
     cdef vec x, y, terms = splat(0)
     cdef Py_ssize_t i
     for i from 0 <= i < r.n by LANES:
         x, y = load(r.x + i), positive(load(r.model + i) + splat(step) * load(r.shift + i))
-        terms += if_known(x, divergence(x, y, slope_weight(y, r.beta), r.beta))
+        terms += weighted(x, divergence(absolute(x), y, slope_weight(y, r.beta), r.beta), trust)
     return total(terms)
 
 
 cdef bint start(Row* r, real* w) noexcept nogil:
     """Equal shares, then a few multiplicative updates. False if the row holds nothing to explain."""
-    cdef Py_ssize_t i, j, _, n_steps = WARM_UP_STEPS if 1 <= r.beta <= 2 else NON_CONVEX_WARM_UP_STEPS
+    cdef Py_ssize_t i, j, _
     cdef vec x, y, weight, mass = splat(0), cover = splat(0)
     cdef real ratio, exponent = 1 / (2 - r.beta) if r.beta < 1 else 1 / max(r.beta - 1, 1)
     for j in range(r.k):
@@ -90,20 +90,20 @@ cdef bint start(Row* r, real* w) noexcept nogil:
     for i from 0 <= i < r.n by LANES:
         # No coefficient changes the loss of an entry that every component leaves at zero.
         x, y = load(r.x + i), load(r.model + i)
-        mass += if_known(x, where_less(splat(0), y, x, splat(0)))
-        cover += if_known(x, y)
+        mass += weighted(x, where_less(splat(0), y, absolute(x), splat(0)), r.trust)
+        cover += weighted(x, y, r.trust)
         store(r.shift + i, splat(0))
     for j in range(r.k):
         w[j] = total(mass) / total(cover) if total(mass) > 0 else 0
-    for _ in range(n_steps if total(mass) > 0 else 0):
+    for _ in range(WARM_UP_STEPS if total(mass) > 0 else 0):
         combine(r, w, r.model)
         for i from 0 <= i < r.n by LANES:
             x, y = load(r.x + i), positive(load(r.model + i))
             weight = slope_weight(y, r.beta)
-            store(r.slope + i, if_known(x, x / y * weight))
-            store(r.curvature + i, if_known(x, weight))
+            store(r.slope + i, weighted(x, absolute(x) / y * weight, r.trust))
+            store(r.curvature + i, weighted(x, weight, r.trust))
         for j in range(r.k):
-            ratio = dot(r.panel + j * r.n, r.curvature, r.n) + r.linear[j] + r.l2[j] * w[j]
+            ratio = dot(r.panel + j * r.n, r.curvature, r.n) + r.linear[j] + r.l2 * w[j]
             ratio = dot(r.panel + j * r.n, r.slope, r.n) / max(ratio, REAL_TINY)
             w[j] *= ratio if exponent == 1 else pow(ratio, exponent)
     combine(r, w, r.model)
@@ -116,14 +116,14 @@ cdef real differentiate(Row* r, const real* w) noexcept nogil:
     cdef vec x, y, weight, ratio, bend, size = splat(0)
     for i from 0 <= i < r.n by LANES:
         x, y = load(r.x + i), positive(load(r.model + i))
-        weight, ratio = slope_weight(y, r.beta), x / y
+        weight, ratio = slope_weight(y, r.beta), absolute(x) / y
         # Outside 1 <= beta <= 2 the divergence has concave parts, which count as flat.
         bend = maximum(splat(r.beta - 1) + splat(2 - r.beta) * ratio, splat(0))
-        store(r.slope + i, if_known(x, weight - weight * ratio))
-        store(r.curvature + i, if_known(x, minimum(weight / y * bend, splat(1e200))))
-        size += if_known(x, weight * y)
+        store(r.slope + i, weighted(x, weight - weight * ratio, r.trust))
+        store(r.curvature + i, weighted(x, minimum(weight / y * bend, splat(1e200)), r.trust))
+        size += weighted(x, weight * y, r.trust)
     for j in range(r.k):
-        r.gradient[j] = dot(r.panel + j * r.n, r.slope, r.n) + r.linear[j] + r.l2[j] * w[j]
+        r.gradient[j] = dot(r.panel + j * r.n, r.slope, r.n) + r.linear[j] + r.l2 * w[j]
     return total(size)
 
 
@@ -143,7 +143,7 @@ cdef void newton_direction(Row* r, const real* w) noexcept nogil:
             r.hessian[a * size + b] = dot(r.slope, r.panel + r.movable[b] * r.n, r.n)
             r.hessian[b * size + a] = r.hessian[a * size + b]
         # Damping keeps the matrix definite and does not move the minimum.
-        r.hessian[a * size + a] = r.hessian[a * size + a] * (1 + 1e-9) + r.l2[j]
+        r.hessian[a * size + a] = r.hessian[a * size + a] * (1 + 1e-9) + r.l2
     for a in range(size):
         r.target[a] = dot(r.hessian + a * size, r.proposal, size) - r.gradient[r.movable[a]]
     for a in range(size):
@@ -158,37 +158,34 @@ cdef void newton_direction(Row* r, const real* w) noexcept nogil:
 cdef real longest_step(const Row* r) noexcept nogil:
     """No positive entry's model may fall below a tenth: near a pole, Newton's method only doubles it back."""
     cdef Py_ssize_t i
-    cdef vec fall = splat(0.9)
+    cdef vec share, fall = splat(0.9)
     cdef real worst = 0
     if r.beta >= 2:
         return 1
     for i from 0 <= i < r.n by LANES:
-        fall = maximum(
-            where_less(splat(0), load(r.x + i), -load(r.shift + i) / positive(load(r.model + i)), fall), fall
-        )
+        share = -load(r.shift + i) / positive(load(r.model + i))
+        fall = maximum(where_less(splat(0), absolute(load(r.x + i)), share, fall), fall)
     for i in range(LANES):
         worst = max(worst, lane(fall, i))
     return 0.9 / worst
 
 
 cdef real solve(Row* r, real* w) noexcept nogil:
-    """Projected Newton steps with a backtracking search. Returns the divergence."""
+    """Projected Newton steps with a backtracking search. Returns the divergence without the guesses."""
     cdef Py_ssize_t j, _step, _halving
     cdef real loss, trial = 0, scale, descent, step, penalty_slope, penalty_bend
     cdef bint solvable = start(r, w)
-    loss = misfit(r, 0)
+    loss = misfit(r, 0, r.trust)
     for _step in range(MOST_NEWTON_STEPS if solvable else 0):
         scale = differentiate(r, w) + dot(r.linear, w, r.k)
         newton_direction(r, w)
         combine(r, r.direction, r.shift)
         descent = dot(r.gradient, r.direction, r.k)
-        penalty_slope = penalty_bend = 0
-        for j in range(r.k):
-            penalty_slope += (r.linear[j] + r.l2[j] * w[j]) * r.direction[j]
-            penalty_bend += r.l2[j] * r.direction[j] * r.direction[j] / 2
+        penalty_slope = dot(r.linear, r.direction, r.k) + r.l2 * dot(w, r.direction, r.k)
+        penalty_bend = r.l2 * dot(r.direction, r.direction, r.k) / 2
         step = longest_step(r)
         for _halving in range(MOST_HALVINGS):
-            trial = misfit(r, step)
+            trial = misfit(r, step, r.trust)
             if (
                 trial - loss + step * (penalty_slope + step * penalty_bend)
                 <= 1e-4 * step * descent + 1e-14 * (scale + fabs(loss))
@@ -203,15 +200,15 @@ cdef real solve(Row* r, real* w) noexcept nogil:
         loss = trial
         if -descent <= 1e-13 * scale:
             break
-    return loss
+    return misfit(r, 0, 0) if r.trust else loss
 
 
 cdef Row row_in(
-    real beta, const real[::1] l2, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions
+    real beta, real l2, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions
 ) noexcept:
     cdef Row r
     cdef Py_ssize_t k = scratch.shape[1]
-    r.k, r.n, r.beta, r.l2 = k, by_entry.shape[1], beta, &l2[0]
+    r.k, r.n, r.beta, r.l2, r.trust = k, by_entry.shape[1], beta, l2, 0
     r.x, r.model, r.shift = &by_entry[0, 0], &by_entry[1, 0], &by_entry[2, 0]
     r.slope, r.curvature = &by_entry[3, 0], &by_entry[4, 0]
     r.active, r.movable = active_set_in(scratch, positions), &positions[1, 0]
@@ -221,18 +218,18 @@ cdef Row row_in(
 
 
 def newton_dense(
-    const real[:, ::1] X, const real[:, ::1] components, real beta, real l1, const real[::1] l2,
+    const real[:, ::1] X, const real[:, ::1] components, real beta, real trust, real l1, real l2,
     real[:, ::1] W, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
 ):
-    """Fill W with the minimum of each row's penalised divergence over its entries that are not NaN.
+    """Fill W with the minimum of each row's penalised divergence, and return that of the known entries.
 
-    Returns the divergence. `components` (zeros) and the five rows of `by_entry` (NaN) are padded to one
-    length of whole vectors. `scratch` is (2 k + 7, k) and `positions` (2, k).
+    `components` (with zeros) and the five rows of `by_entry` (with NaN) are padded to one length of whole
+    vectors. `scratch` is (2 k + 7, k) and `positions` (2, k).
     """
     cdef Row r = row_in(beta, l2, by_entry, scratch, positions)
     cdef Py_ssize_t row, i
     cdef real loss = 0
-    r.panel = &components[0, 0]
+    r.panel, r.trust = &components[0, 0], trust
     with nogil:
         for i in range(r.k):
             r.linear[i] = l1
@@ -245,8 +242,8 @@ def newton_dense(
 
 def newton_sparse(
     const index_t[::1] indptr, const index_t[::1] indices, const real[::1] data,
-    const real[:, ::1] by_feature, const real[::1] sums, real l1, const real[::1] l2,
-    real[:, ::1] W, real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
+    const real[:, ::1] by_feature, const real[::1] sums, real l1, real l2, real[:, ::1] W,
+    real[:, ::1] by_entry, real[:, ::1] scratch, Py_ssize_t[:, ::1] positions,
 ):
     """`newton_dense` for the Kullback-Leibler divergence of CSR rows, whose zeros add only a linear term.
 

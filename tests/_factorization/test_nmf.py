@@ -3,6 +3,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition
+from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
@@ -57,8 +58,29 @@ def test_scale_changes_nothing(beta, scale, dtype):
     X = planted()
     plain, scaled = (NMF(4, beta_loss=beta).fit((X * c).astype(dtype)) for c in (1, scale))
     assert abs(plain.n_iter_ - scaled.n_iter_) <= 1
-    assert_allclose(scaled.components_ / scale**0.5, plain.components_, atol=5e-3)
+    # Rounding may move a little of a component's scale between W and H.
+    assert_allclose(
+        scaled.components_ / scale**0.5, plain.components_, atol=0.05 if dtype == np.float32 else 1e-7
+    )
     assert_allclose(scaled.reconstruction_err_ / scale ** (beta / 2), plain.reconstruction_err_, rtol=1e-3)
+
+
+@pytest.mark.parametrize("beta", [2, 1])
+def test_scarce_data_is_completed_within_reason(beta):
+    X = load_digits().data[:600]
+    gaps = np.random.default_rng(0).random(X.shape) < 0.6
+    scarce = np.where(gaps, np.nan, X)
+    for training in (scarce, X):
+        model = NMF(8, beta_loss=beta).fit(training)
+        error = model.inverse_transform(model.transform(scarce)) - X
+        assert np.linalg.norm(error[gaps]) < np.linalg.norm((X - X.mean(axis=0))[gaps])
+
+
+@every_loss
+def test_an_unknown_row_is_the_average_row(beta):
+    X = planted()
+    model = NMF(4, beta_loss=beta).fit(X)
+    assert_allclose(model.transform(np.full((1, 30), np.nan)), model.transform([X.mean(axis=0)]), atol=1e-6)
 
 
 def test_penalties_survive_rescaling():
@@ -69,14 +91,13 @@ def test_penalties_survive_rescaling():
 
 @every_loss
 @every_form
-@pytest.mark.parametrize("blank", [0, np.nan])
-def test_blank_rows_and_columns_get_zeros(beta, form, blank):
+def test_blank_rows_and_columns_get_zeros(beta, form):
     X = planted()
-    X[3], X[:, 5] = blank, blank
+    X[3], X[:, 5], X[:, 6] = 0, 0, np.nan
     model = NMF(4, beta_loss=beta)
     W = model.fit_transform(form(X))
     assert not W[3].any()
-    assert not model.components_[:, 5].any()
+    assert not model.components_[:, 5:7].any()
     assert model.reconstruction_err_ < 1.1 * NMF(4, beta_loss=beta).fit(planted()).reconstruction_err_
 
 

@@ -15,7 +15,8 @@ from lowdim._base.parameters import BOOLEAN, FINITE, NONE, integer, number, one_
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.nmf.alternation import alternate
 from lowdim._routines.nmf.coefficients import best_coefficients
-from lowdim._routines.nmf.objective import Penalty, data_in_units, stored_values, working_unit
+from lowdim._routines.nmf.gaps import Gaps, filled, with_guesses
+from lowdim._routines.nmf.objective import Penalty, data_in_units, has_missing, stored_values, working_unit
 from lowdim._routines.nmf.start import starting_factors
 from lowdim._routines.projection import project
 from lowdim._runtime.memory import require_memory
@@ -26,9 +27,10 @@ _BETAS = {"frobenius": 2.0, "kullback-leibler": 1.0, "itakura-saito": 0.0}
 class NMF(Transformer):
     """Non-negative matrix factorisation: X ≈ W @ H with no negative entry in W or H.
 
-    It minimises the beta divergence of X from W @ H over the entries that are not NaN, plus
+    It minimises the beta divergence of X from W @ H, plus
     `alpha_W * n_features * P(W) + alpha_H * n_samples * P(H)`, where
-    `P(F) = l1_ratio * sum(F) + (1 - l1_ratio) * sum(F**2) / 2`. X may be sparse.
+    `P(F) = l1_ratio * sum(F) + (1 - l1_ratio) * sum(F**2) / 2`. X may be sparse. NaN marks a missing
+    entry, at which the model is only drawn weakly towards the column's mean.
 
     Parameters
     ----------
@@ -69,8 +71,8 @@ class NMF(Transformer):
     n_components_ : int
         The rank.
     reconstruction_err_ : float
-        The square root of twice the divergence of X from `transform(X) @ components_`. For the Frobenius
-        loss, that is the norm of their difference.
+        The square root of twice the divergence of X's known entries from `transform(X) @ components_`. For
+        the Frobenius loss, that is the norm of their difference.
     n_iter_ : int
         The iterations run.
     loss_curve_ : ndarray of shape (n_iter_,)
@@ -178,11 +180,14 @@ class NMF(Transformer):
         peak = float(np.fmax.reduce(stored_values(X), axis=None, initial=0))
         self._unit = unit = working_unit(math.sqrt(peak), beta)
         scaled = data_in_units(X, unit)
-        starts = self._start(scaled, W, H, unit, rng)
+        gaps = Gaps(scaled, beta)
+        if gaps.present:
+            scaled = with_guesses(scaled, gaps.means)
+        starts = self._start(filled(scaled) if gaps.present else scaled, W, H, unit, rng)
         alpha_H = self.alpha_W if isinstance(self.alpha_H, str) else self.alpha_H
         penalties = [self._penalty(self.alpha_W * d, unit), self._penalty(alpha_H * n, unit)]
         solution = alternate(
-            scaled, starts, beta, penalties, self.max_iter, self.tol, rng if self.shuffle else None
+            scaled, gaps, starts, beta, penalties, self.max_iter, self.tol, rng if self.shuffle else None
         )
         if self.tol > 0 and not solution.converged:
             message = (
@@ -190,6 +195,7 @@ class NMF(Transformer):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self.components_ = solution.components * X.dtype.type(unit)
+        self._means, self._trust = gaps.means, gaps.trust
         self.n_components_, self.n_iter_ = len(self.components_), len(solution.losses)
         with np.errstate(over="ignore"):
             self.loss_curve_ = solution.losses * np.float64(unit) ** (2 * beta)
@@ -218,7 +224,10 @@ class NMF(Transformer):
         unit = self._unit
         penalty = self._penalty(self.alpha_W * X.shape[1], unit)
         components = self.components_ if unit == 1 else self.components_ / unit
-        W, divergence = best_coefficients(data_in_units(X, unit), components, self._beta, penalty, measure)
+        scaled, trust = data_in_units(X, unit), None
+        if has_missing(scaled):
+            scaled, trust = with_guesses(scaled, self._means), self._trust
+        W, divergence = best_coefficients(scaled, components, self._beta, penalty, measure, trust)
         with np.errstate(over="ignore"):
             error = math.sqrt(2 * max(divergence, 0)) * np.float64(unit) ** self._beta
         return (W * unit).astype(X.dtype, copy=False), float(error)

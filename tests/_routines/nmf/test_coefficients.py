@@ -39,12 +39,14 @@ def test_each_loss_reaches_the_minimum(beta, missing, penalty, tier):
         penalty = penalty._replace(l1=0)
     H = rng.exponential(size=(5, 43))
     X = rng.poisson(rng.exponential(size=(4, 5)) ** 2 @ H / 3) + (0.1 if beta <= 0 else 0.0)
-    X[rng.random(X.shape) < missing] = np.nan
-    expected = reference.nmf_coefficients(X, H, beta, *penalty)
+    guessed = (rng.random(X.shape) < missing) & (X > 0)
+    expected = reference.nmf_coefficients(X, H, beta, *penalty, np.where(guessed, 0.1, 1))
     for form in (np.asarray, sp.csr_array):
-        W, loss = best_coefficients(form(X), H, beta, penalty, True)
+        W, loss = best_coefficients(
+            form(np.where(guessed, -X, X)), H, beta, penalty, True, 0.1 if missing else None
+        )
         assert_allclose(W, expected, atol=1e-5)
-        assert_allclose(loss, reference.beta_divergence(X, W @ H, beta))
+        assert_allclose(loss, reference.beta_divergence(X, W @ H, beta, ~guessed))
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])

@@ -4,6 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 from lowdim._routines.nmf import multiplicative
+from lowdim._routines.nmf.gaps import Gaps, with_guesses
 from lowdim._routines.nmf.hals import HalsWithMissing, descend
 from lowdim._routines.nmf.objective import Factor, Penalty
 from lowdim.reference import nmf as reference
@@ -18,6 +19,14 @@ def problem(k, dtype, missing=0.0):
     X = W @ H * rng.exponential(size=(61, 37))
     X[rng.random(X.shape) < missing] = np.nan
     return X, W, H, Factor(W.astype(dtype), PENALTY), Factor(H.T.astype(dtype), Penalty())
+
+
+def guessing(X, form, dtype, beta):
+    """What the loops take, and the plain data and weights that it stands for."""
+    gaps = Gaps(form(X.astype(dtype)), beta)
+    gaps.trust = 0.1
+    marked, missing = with_guesses(form(X.astype(dtype)), gaps.means), np.isnan(X)
+    return marked, gaps, np.where(missing, np.nanmean(X, axis=0), X), np.where(missing, 0.1, 1)
 
 
 def assert_close(actual, expected, dtype):
@@ -42,9 +51,10 @@ def test_descend_in_any_order(k, dtype):
 @pytest.mark.parametrize("k", [1, 19])
 def test_hals_with_missing(k, dtype):
     X, W, H, own, other = problem(k, dtype, missing=0.3)
-    loss = HalsWithMissing(X.astype(dtype), None).update(X.astype(dtype), own, other, 0, True)
-    assert_close(own.plain[:, :k], reference.hals_update_with_missing(X, W, H, *PENALTY, 2), dtype)
-    assert_close(loss, reference.beta_divergence(X, W @ H, 2) + PENALTY.of(W), dtype)
+    data, gaps, X, weights = guessing(X, np.asarray, dtype, 2)
+    loss = HalsWithMissing(data, gaps, None).update(data, own, other, 0, True)
+    assert_close(own.plain[:, :k], reference.weighted_hals_update(X, weights, W, H, *PENALTY, 2), dtype)
+    assert_close(loss, reference.beta_divergence(X, W @ H, 2, weights) + PENALTY.of(W), dtype)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +67,18 @@ def test_multiplicative_update(beta, missing, form, dtype, monkeypatch):
     X, W, H, own, other = problem(19, dtype, missing)
     if beta > 0:
         X[X < 2] = 0
-    data = form(X.astype(dtype))
-    loss = multiplicative.Multiplicative(data, beta, missing > 0).update(data, own, other, 0, True)
-    assert_close(own.plain[:, :19], reference.multiplicative_update(X, W, H, beta, *PENALTY), dtype)
-    assert_close(loss, reference.beta_divergence(X, W @ H, beta) + PENALTY.of(W), dtype)
+    data, gaps, X, weights = guessing(X, form, dtype, beta)
+    loss = multiplicative.Multiplicative(data, beta, gaps).update(data, own, other, 0, True)
+    assert_close(own.plain[:, :19], reference.multiplicative_update(X, W, H, beta, *PENALTY, weights), dtype)
+    assert_close(loss, reference.beta_divergence(X, W @ H, beta, weights) + PENALTY.of(W), dtype)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("beta", [-1, 0, 0.5, 1, 2])
+def test_trust_follows_the_unexplained_share(beta, form):
+    X = problem(2, np.float64, missing=0.3)[0]
+    if beta > 0:
+        X[X < 0.2] = 0
+    gaps, means = Gaps(form(X), beta), np.nanmean(X, axis=0)
+    gaps.adapt(reference.beta_divergence(np.where(np.isnan(X), means, X), means, beta) / 4, 3)
+    assert_allclose(gaps.trust, 3 * (61 + 37) / X.size / 4)

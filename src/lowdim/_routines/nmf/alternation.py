@@ -7,9 +7,10 @@ import numpy as np
 
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import has_plain_rows
+from lowdim._routines.nmf.gaps import Gaps
 from lowdim._routines.nmf.hals import Hals, HalsWithMissing
 from lowdim._routines.nmf.multiplicative import Multiplicative
-from lowdim._routines.nmf.objective import Factor, Penalty, Updates, has_missing
+from lowdim._routines.nmf.objective import Factor, Penalty, Updates
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
 from lowdim._runtime.progress import progress
@@ -41,6 +42,7 @@ class Momentum:
 
 def alternate(
     X: Matrix,
+    gaps: Gaps,
     starts: list[np.ndarray],
     beta: float,
     penalties: list[Penalty],
@@ -48,18 +50,21 @@ def alternate(
     tol: float,
     shuffle: np.random.RandomState | None = None,
 ) -> Solution:
-    """Lower the penalised beta divergence of X from W @ H. `starts` and `penalties` are for W and H.T."""
-    missing = has_missing(X)
-    sides = _both_sides(X, by_rows=missing or beta != 2)
+    """Lower the penalised beta divergence of X from W @ H. `starts` and `penalties` are for W and H.T.
+
+    X holds guesses in its gaps, if any, and the trust in them follows the loss.
+    """
+    sides = _both_sides(X, by_rows=gaps.present or beta != 2)
     W, H = map(Factor, starts, penalties)
+    gaps.adapt(math.inf, W.k)
     momentum, converged = Momentum(), False
     losses: list[float] = []
     with blas_threads(1), progress("NMF", max_iter) as advance, np.errstate(over="ignore", invalid="ignore"):
         updates: Updates
         if beta == 2:
-            updates = HalsWithMissing(X, shuffle) if missing else Hals(X, shuffle)
+            updates = HalsWithMissing(X, gaps, shuffle) if gaps.present else Hals(X, shuffle)
         else:
-            updates = Multiplicative(X, beta, missing)
+            updates = Multiplicative(X, beta, gaps)
         while len(losses) < max_iter and not converged:
             # No later iteration could repair an overshoot in the last.
             weight = momentum.weight if len(losses) + 1 < max_iter else 0.0
@@ -69,6 +74,7 @@ def alternate(
                 raise ValueError(f"The divergence of this data overflows {X.dtype} with beta_loss={beta:g}.")
             momentum.adapt(not losses or loss <= losses[-1])
             losses.append(max(loss, 0.0))
+            gaps.adapt(losses[-1], W.k)
             converged = tol > 0 and _has_settled(losses, updates, tol)
             advance()
     return Solution(H.plain[:, : H.k].copy().T, np.array(losses), converged)

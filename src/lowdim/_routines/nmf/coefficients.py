@@ -6,7 +6,7 @@ from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import read_rows, round_up, row_slices
 from lowdim._routines.kullback_leibler import balanced_rows, padded_rows
 from lowdim._routines.nmf.hals import descend, half_squared_error
-from lowdim._routines.nmf.objective import Factor, Penalty, has_missing
+from lowdim._routines.nmf.objective import Factor, Penalty
 from lowdim._routines.projection import project
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
@@ -20,18 +20,24 @@ _RIDGE = 1e-10
 
 
 def best_coefficients(
-    X: Matrix, components: np.ndarray, beta: float, penalty: Penalty, measure: bool = False
+    X: Matrix,
+    components: np.ndarray,
+    beta: float,
+    penalty: Penalty,
+    measure: bool = False,
+    trust: float | None = None,
 ) -> tuple[np.ndarray, float]:
     """W (n, k) in float64 and, with `measure`, the divergence of X from W @ components.
 
-    Each row is solved on its own and to the end, so its batch does not matter.
+    Each row is solved on its own and to the end, so its batch does not matter. `trust` is given if X has
+    gaps, and is the weight of its guesses.
     """
-    if beta == 2 and not has_missing(X):
+    if beta == 2 and trust is None:
         with blas_threads(1):
             return _least_squares(X, components.astype(np.float64, copy=False), penalty, measure)
-    if beta == 1 and not isinstance(X, np.ndarray) and not has_missing(X):
+    if beta == 1 and not isinstance(X, np.ndarray) and trust is None:
         return _newton_sparse(X, np.ascontiguousarray(components.T, np.float64), penalty)
-    return _newton_dense(X, padded_rows(components, np.float64), beta, penalty)
+    return _newton_dense(X, padded_rows(components, np.float64), beta, penalty, trust or 0.0)
 
 
 def _least_squares(X: Matrix, H: np.ndarray, penalty: Penalty, measure: bool) -> tuple[np.ndarray, float]:
@@ -57,11 +63,11 @@ def _least_squares(X: Matrix, H: np.ndarray, penalty: Penalty, measure: bool) ->
     return W, float(values @ values + np.vdot(W.T @ W, gram) - 2 * np.vdot(W, products)) / 2
 
 
-def _newton_dense(X: Matrix, H: np.ndarray, beta: float, penalty: Penalty) -> tuple[np.ndarray, float]:
+def _newton_dense(
+    X: Matrix, H: np.ndarray, beta: float, penalty: Penalty, trust: float
+) -> tuple[np.ndarray, float]:
     (n, d), k = X.shape, len(H)
-    W, l2 = np.empty((n, k)), np.full(k, penalty.l2)
-    if beta == 2:
-        l2 += _RIDGE * np.einsum("ij,ij->i", H, H)
+    W = np.empty((n, k))
 
     def work(start: int, stop: int) -> float:
         by_entry, loss = aligned_empty((5, H.shape[1]), np.float64), 0.0
@@ -69,7 +75,7 @@ def _newton_dense(X: Matrix, H: np.ndarray, beta: float, penalty: Penalty) -> tu
         for rows in row_slices(start, stop, d):
             block = np.ascontiguousarray(read_rows(X, rows, np.float64))
             loss += loops("row_solvers").newton_dense(
-                block, H, beta, penalty.l1, l2, W[rows], by_entry, *_scratch(k)
+                block, H, beta, trust, *penalty, W[rows], by_entry, *_scratch(k)
             )
         return loss
 
@@ -85,16 +91,7 @@ def _newton_sparse(X: Matrix, by_feature: np.ndarray, penalty: Penalty) -> tuple
         longest = round_up(int(np.diff(indptr).max()) + 1, loops("kullback_leibler").VECTOR_LANES)
         by_entry = aligned_empty((5 + k, longest), np.float64)
         return loops("row_solvers").newton_sparse(
-            indptr,
-            X.indices,
-            values,
-            by_feature,
-            sums,
-            penalty.l1,
-            np.full(k, penalty.l2),
-            W[rows],
-            by_entry,
-            *_scratch(k),
+            indptr, X.indices, values, by_feature, sums, *penalty, W[rows], by_entry, *_scratch(k)
         )
 
     return W, sum(map_tasks(work, balanced_rows(X, n * _newton_seconds(k, X.nnz / n))))

@@ -5,6 +5,7 @@ import numpy as np
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import has_plain_rows, read_rows, round_up, row_slices
 from lowdim._routines.kullback_leibler import padded_rows
+from lowdim._routines.nmf.gaps import Gaps
 from lowdim._routines.nmf.objective import Factor, stored_values
 from lowdim._routines.projection import project, q_residuals
 from lowdim._runtime.cpu import loops
@@ -46,29 +47,26 @@ class Hals:
 
 
 class HalsWithMissing:
-    """Updates for data in which NaN marks a missing entry."""
+    """Updates for data with gaps, as `with_guesses` marks them."""
 
-    def __init__(self, X: Matrix, rng: np.random.RandomState | None) -> None:
-        self._rng = rng
-        self.loss_at_zero = _half_squares_and_count(np.nan_to_num(stored_values(X)))[0]
+    def __init__(self, X: Matrix, gaps: Gaps, rng: np.random.RandomState | None) -> None:
+        self._gaps, self._rng = gaps, rng
+        self.loss_at_zero = _half_squares_and_count(np.fmax(stored_values(X), 0))[0]
         self.rounding = self.loss_at_zero * 100 * float(np.finfo(X.dtype).eps) ** 2
 
     def update(self, X: Matrix, own: Factor, other: Factor, momentum: float, measure: bool) -> float:
         """The loss is that before the update."""
         (n, d), k, kernel = X.shape, own.k, loops("hals", X.dtype)
         components, order = padded_rows(other.ahead[:, :k].T, X.dtype, 2), _order(k, self._rng)
-        # Where a component holds only rounding error at a row's known entries, its coefficient would explode.
-        sizes = np.einsum("ij,ij->i", components, components) / d
-        negligible = 1e-8 * sizes + 1e-12 * sizes.mean() + np.finfo(X.dtype).tiny
         penalty = own.penalty.of(own.ahead) if measure else 0.0
 
         def work(start: int, stop: int) -> float:
             scratch, loss = padded_rows(np.zeros((2, d)), X.dtype, 2), 0.0
             for rows in row_slices(start, stop, d):
                 block, ahead, plain = read_rows(X, rows, X.dtype), own.ahead[rows], own.plain[rows]
-                loss += kernel.descend_known(
-                    np.ascontiguousarray(block), ahead[:, :k] @ components, components, negligible, order,
-                    *own.penalty, _SWEEPS_WITH_MISSING, momentum, ahead, plain, scratch,
+                loss += kernel.descend_weighted(
+                    np.ascontiguousarray(block), ahead[:, :k] @ components, components, order,
+                    self._gaps.trust, *own.penalty, _SWEEPS_WITH_MISSING, momentum, ahead, plain, scratch,
                 )  # fmt: skip
             return loss
 

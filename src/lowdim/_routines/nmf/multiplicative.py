@@ -7,7 +7,8 @@ import numpy as np
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import read_rows, row_slices
 from lowdim._routines.kullback_leibler import balanced_rows, ratio_product
-from lowdim._routines.nmf.objective import Factor, stored_values
+from lowdim._routines.nmf.gaps import Gaps
+from lowdim._routines.nmf.objective import Factor
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_tasks, split
 
@@ -22,15 +23,15 @@ class Multiplicative:
 
     loss_at_zero = math.inf
 
-    def __init__(self, X: Matrix, beta: float, missing: bool) -> None:
-        self._beta = beta
+    def __init__(self, X: Matrix, beta: float, gaps: Gaps) -> None:
+        self._beta, self._gaps = beta, gaps
         # This exponent makes each update lower the loss.
         self._exponent = 1 / (2 - beta) if beta < 1 else 1 / max(beta - 1, 1)
-        self._shared_denominator = beta == 1 and not missing
+        self._shared_denominator = beta == 1 and not gaps.present
         self._by_non_zeros = self._shared_denominator and not isinstance(X, np.ndarray)
-        self._total = float((np.nansum if missing else np.sum)(stored_values(X), dtype=np.float64))
-        size = math.prod(X.shape)
-        self.rounding = float(np.finfo(X.dtype).eps) * size * (self._total / size or 1) ** beta
+        mean = float(gaps.means.mean())
+        self._total = mean * math.prod(X.shape)
+        self.rounding = float(np.finfo(X.dtype).eps) * math.prod(X.shape) * (mean or 1) ** beta
         self._floor = _FIRST_FLOOR
         self._sums: dict[Factor, np.ndarray] = {}
         self._tasks: dict[Factor, list[slice]] = {}
@@ -55,7 +56,7 @@ class Multiplicative:
             block = np.ascontiguousarray(read_rows(X, rows, X.dtype))
             model = own.ahead[rows, :k] @ other.ahead[:, :k].T
             weights = np.empty_like(model[:0] if self._shared_denominator else model)
-            divergence = kernel.split_gradient(block, model, weights, self._beta, measure)
+            divergence = kernel.split_gradient(block, model, weights, self._beta, self._gaps.trust, measure)
             return model @ other.ahead, weights @ other.ahead if len(weights) else shared, divergence
 
         def work(task: slice) -> tuple[float, np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.nmf.objective import has_missing, stored_values
+from lowdim._routines.nmf.objective import stored_values
 from lowdim._routines.projection import inverse_or_zero, project
 from lowdim._routines.svd import truncated_svd
 
@@ -12,9 +12,7 @@ _NOISE = 1e-6
 
 
 def starting_factors(X: Matrix, k: int, init: str, rng: np.random.RandomState) -> list[np.ndarray]:
-    """W (n, k) and H transposed (d, k). Multiplying X by c multiplies both by √c."""
-    if has_missing(X):
-        X = _with_column_means(X)
+    """W (n, k) and H transposed (d, k) for complete X. Multiplying X by c multiplies both by √c."""
     mean = float(stored_values(X).sum(dtype=np.float64)) / X.shape[0] / X.shape[1]
     if init == "random" or mean == 0:
         return [(np.sqrt(mean / k) * np.abs(rng.standard_normal((n, k)))).astype(X.dtype) for n in X.shape]
@@ -48,14 +46,3 @@ def nndsvd(X: Matrix, k: int) -> list[np.ndarray]:
     for factor in factors:
         factor *= factor > _NOISE * np.sqrt(values[0] / len(factor))
     return factors
-
-
-def _with_column_means(X: Matrix) -> Matrix:
-    filled = X.copy()
-    values = stored_values(filled)
-    gaps = np.isnan(values)
-    columns = np.nonzero(gaps)[1] if isinstance(X, np.ndarray) else X.indices[gaps]
-    values[gaps] = 0
-    n_known = X.shape[0] - np.bincount(columns, minlength=X.shape[1])
-    values[gaps] = (filled.sum(axis=0, dtype=np.float64) / np.maximum(n_known, 1))[columns]
-    return filled
