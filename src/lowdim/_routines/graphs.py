@@ -1,0 +1,56 @@
+"""Sparse graphs of distances. A stored zero is an edge, so nothing here goes through sparse arithmetic."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from lowdim._routines.arrays import Matrix, index_type
+from lowdim._routines.neighbors.index import NeighborIndex
+
+
+def rows_to_graph(
+    values: np.ndarray, neighbors: np.ndarray, n_columns: int, csr: type = sp.csr_array
+) -> Matrix:
+    """The CSR array with values[i] in the columns neighbors[i] of row i, in that order."""
+    n, k = neighbors.shape
+    narrow = index_type(max(n * k, n_columns))
+    indptr = np.arange(0, n * k + 1, k, dtype=narrow)
+    return csr((values.ravel(), neighbors.ravel().astype(narrow), indptr), shape=(n, n_columns))
+
+
+def neighbor_graph(index: NeighborIndex, queries: Matrix | None, k: int) -> Matrix:
+    """The float64 distances to the k nearest rows; see `NeighborIndex.nearest`."""
+    return rows_to_graph(*_defined(*index.nearest(queries, k)), index.X.shape[0])
+
+
+def radius_graph(index: NeighborIndex, queries: Matrix | None, radius: float) -> Matrix:
+    """The float64 distances up to `radius`. A query with none is linked to its nearest row."""
+    graph = index.within(queries, radius)
+    alone = np.flatnonzero(np.diff(graph.indptr) == 0)
+    if queries is None or not len(alone):
+        return graph
+    lengths, nearest = _defined(*index.nearest(queries[alone], 1))
+    return with_edges(graph, alone, nearest.ravel(), lengths.ravel())
+
+
+def _defined(distances: np.ndarray, neighbors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if not (distances[:, 0].min() >= 0 and distances[:, -1].max() < np.inf):
+        raise ValueError("The metric gives a negative, infinite or undefined distance between neighbors.")
+    return distances, neighbors
+
+
+def with_edges(graph: Matrix, rows: np.ndarray, columns: np.ndarray, lengths: np.ndarray) -> Matrix:
+    """The graph with these edges, none of which it has yet."""
+    old = graph.tocoo()
+    ends = np.r_[old.row, rows].astype(old.row.dtype), np.r_[old.col, columns].astype(old.row.dtype)
+    return sp.csr_array((np.r_[old.data, lengths], ends), shape=graph.shape)
+
+
+def undirected(graph: Matrix) -> Matrix:
+    """Each edge in both directions, at the lower length where both were given."""
+    # Edges are numbered from 1 so that none is dropped as a zero; a sum keeps both directions' numbers.
+    numbers = np.arange(1, graph.nnz + 1)
+    forward = sp.csr_array((numbers.astype(complex), graph.indices, graph.indptr), shape=graph.shape)
+    both = forward + 1j * forward.T
+    lengths = np.concatenate([[np.inf], graph.data], dtype=graph.dtype)
+    shorter = np.minimum(lengths[both.data.real.astype(np.intp)], lengths[both.data.imag.astype(np.intp)])
+    return sp.csr_array((shorter, both.indices, both.indptr), shape=graph.shape)
