@@ -1,4 +1,10 @@
-"""Non-negative matrix factorisation"""
+"""Non-negative matrix factorisation.
+
+Both libraries stop by their default rules. The reference is the bare updates for as many iterations as lowdim
+runs, with no start, loss or final solve.
+"""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,10 +23,9 @@ def peer(k, beta):
 
 
 def compare_fits(compare, work, X, k, beta=2, **row_options):
-    """Both sides run with their default stopping rules, and ours must end at least as low."""
-    update = (
-        reference.hals_update if beta == 2 else lambda *args: reference.multiplicative_update(*args, beta)
-    )
+    update = partial(reference.hals_update, n_sweeps=6 if isinstance(X, np.ndarray) else 1)
+    if beta != 2:
+        update = partial(reference.multiplicative_update, beta=beta)
     rng = np.random.default_rng(0)
     W, H = (rng.random(shape, X.dtype) for shape in ((X.shape[0], k), (k, X.shape[1])))
     transposed = X.T if isinstance(X, np.ndarray) else X.T.tocsr()

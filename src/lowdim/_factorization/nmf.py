@@ -193,7 +193,7 @@ class NMF(Transformer):
             message = (
                 f"NMF had not converged after max_iter={self.max_iter} iterations. Raise max_iter or tol."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         self.components_ = solution.components * X.dtype.type(unit)
         self._means, self._trust = gaps.means, gaps.trust
         self.n_components_, self.n_iter_ = len(self.components_), len(solution.losses)
@@ -212,7 +212,7 @@ class NMF(Transformer):
             W = _check_start(W, "W", (n, len(H)))
             return [(factor / unit).astype(X.dtype) for factor in (W, H.T)]
         if W is not None or H is not None:
-            warnings.warn("W and H are ignored unless init='custom'.", RuntimeWarning, stacklevel=4)
+            warnings.warn("W and H are ignored unless init='custom'.", RuntimeWarning, stacklevel=5)
         k = int(k or d)
         init = self.init or ("nndsvda" if k <= min(n, d) else "random")
         if init != "random" and k > min(n, d):
