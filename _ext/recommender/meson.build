@@ -1,1 +1,3 @@
-modules += {}
+modules += {
+  'recommender/least_squares': [both_types, every_tier],
+}

@@ -1,0 +1,232 @@
+"""Alternating least squares over the stored entries of a sparse users × items matrix."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._routines.arrays import Matrix
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.memory import aligned_empty
+from lowdim._runtime.pool import map_ranges, map_tasks, reduce_tasks, split
+
+# A bias multiplies 1 and a factor about a third of that; the preconditioner evens them out.
+_BIAS_SCALE = 0.1
+# Rounding makes conjugate gradients need more steps than unknowns on ill-conditioned rows.
+_EXACT_STEPS_PER_UNKNOWN = 20
+_NEGLIGIBLE = 1e-20
+
+
+class Side:
+    """The rows of a CSR matrix, their factors padded to whole cache lines, and tasks of equal work."""
+
+    def __init__(self, matrix: Matrix, n_columns: int, dtype: np.dtype) -> None:
+        self.indptr = matrix.indptr.astype(np.int64, copy=False)
+        self.columns = matrix.indices.astype(np.int32, copy=False)
+        self.values = matrix.data.astype(dtype, copy=False)
+        self.factors = padded_zeros(matrix.shape[0], n_columns, dtype)
+        # A row costs about as much as one more entry for each factor.
+        work = self.indptr + n_columns * np.arange(len(self.indptr))
+        seconds = work[-1] * (self.factors[:1].nbytes + 100) * 2e-11
+        cuts = [stop for _, stop in split(int(work[-1]), seconds)]
+        self.tasks = [slice(*ends) for ends in pairwise(np.unique([0, *np.searchsorted(work, cuts)]).tolist())]
+
+    def solve(
+        self,
+        task: slice,
+        free: np.ndarray,
+        fixed: np.ndarray,
+        scale: np.ndarray,
+        ridges: tuple[float, float],
+        alpha: float | None,
+        steps: int | None,
+    ) -> tuple[float, float]:
+        """The hot loop on one task's rows. With `steps=None` it runs until only rounding error is left."""
+        width = fixed.shape[1]
+        return loops("least_squares", fixed.dtype).solve_rows(
+            self.indptr[task.start : task.stop + 1],
+            self.columns,
+            self.values,
+            fixed,
+            free,
+            scale,
+            *ridges,
+            alpha,
+            steps or _EXACT_STEPS_PER_UNKNOWN * width,
+            aligned_empty(4 * width, fixed.dtype),
+        )
+
+
+def padded_zeros(n_rows: int, n_columns: int, dtype: np.dtype) -> np.ndarray:
+    lanes = 64 // dtype.itemsize
+    rows = aligned_empty((n_rows, lanes * math.ceil(n_columns / lanes)), dtype)
+    rows.fill(0)
+    return rows
+
+
+def both_sides(matrix: Matrix, start: np.ndarray, n_columns: int) -> tuple[Side, Side]:
+    """Users with zero factors, and items whose factors begin with `start`."""
+    users, items = (Side(rows, n_columns, matrix.dtype) for rows in (matrix, matrix.T.tocsr()))
+    items.factors[:, : start.shape[1]] = start
+    return users, items
+
+
+class RatingLoss(NamedTuple):
+    """sum((rating - p.q - user bias - item bias)^2) + regularization sum((count + count_offset) |row|^2).
+
+    A user's row is (p, bias, 1) and an item's (q, 1, bias), so that one product gives the prediction.
+    """
+
+    n_components: int
+    biases: bool
+    regularization: float
+    count_offset: float
+
+    def sides(self, ratings: Matrix, start: np.ndarray) -> tuple[Side, Side]:
+        users, items = both_sides(ratings, start, self.n_components + 2 * self.biases)
+        if self.biases:
+            users.factors[:, self.n_components + 1] = items.factors[:, self.n_components] = 1
+        return users, items
+
+    def iterate(self, users: Side, items: Side, steps: int | None) -> Iterator[float]:
+        """Update the users and then the items for ever, and yield the loss after each round."""
+        while True:
+            _, user_penalty = self._sweep(users, items.factors, self.n_components, steps)
+            objective, _ = self._sweep(items, users.factors, self.n_components + 1, steps)
+            yield max(objective, 0) + user_penalty
+
+    def fixed_items(self, factors: np.ndarray, biases: np.ndarray) -> np.ndarray:
+        rows = np.column_stack([factors, np.ones_like(biases), biases]) if self.biases else factors
+        return padded(rows)
+
+    def fold_in(self, ratings: Matrix, fixed_items: np.ndarray) -> np.ndarray:
+        """The exact rows of new users."""
+        users = Side(ratings, fixed_items.shape[1], fixed_items.dtype)
+        if self.biases:
+            users.factors[:, self.n_components + 1] = 1
+        self._sweep(users, fixed_items, self.n_components, None)
+        return users.factors
+
+    def _sweep(self, side: Side, fixed: np.ndarray, bias_column: int, steps: int | None) -> tuple[float, float]:
+        scale = np.zeros(fixed.shape[1], fixed.dtype)
+        scale[: self.n_components] = 1
+        if self.biases:
+            scale[bias_column] = _BIAS_SCALE
+        # Below rounding level, a ridge could not hold the directions that a short row leaves open.
+        per_entry = max(self.regularization, 16 * float(np.finfo(fixed.dtype).eps))
+        ridges = self.regularization * self.count_offset, per_entry
+        parts = map_tasks(
+            lambda task: side.solve(task, side.factors[task], fixed, scale, ridges, None, steps), side.tasks
+        )
+        return sum(part[0] for part in parts), sum(part[1] for part in parts)
+
+
+class Whitened(NamedTuple):
+    """Factors Y as Y L'^-1, where L L' = Y'Y + regularization I.
+
+    In this basis the pairs that were never seen and the penalty add up to a plain unit ridge. So the loop for
+    ratings serves, no step multiplies by Y'Y, and conjugate gradients come preconditioned.
+    """
+
+    factors: np.ndarray
+    lower: np.ndarray
+    inverse: np.ndarray
+
+
+class ImplicitLoss(NamedTuple):
+    """sum((1 + alpha count) ([count > 0] - x.y)^2) over all pairs + regularization (|X|^2 + |Y|^2)."""
+
+    alpha: float
+    regularization: float
+
+    def iterate(self, users: Side, items: Side, steps: int | None) -> Iterator[float]:
+        """Update the users and then the items for ever, and yield the loss after each round."""
+        spare = aligned_empty(max(users.factors.shape, items.factors.shape), users.factors.dtype)
+        item_gram = _gram(items.factors)
+        while True:
+            _, user_gram = self._sweep(users, self._whiten(items.factors, item_gram, spare), steps)
+            objective, item_gram = self._sweep(items, self._whiten(users.factors, user_gram, spare), steps)
+            user_square, item_square = float(user_gram.trace()), float(item_gram.trace())
+            if min(user_square, item_square) > _NEGLIGIBLE:
+                # Equal norms give the same products for the least penalty. Sweeps alone get there slowly.
+                shift = (user_square / item_square) ** 0.25
+                users.factors /= shift
+                items.factors *= shift
+                item_gram *= shift**2
+                objective += self.regularization * item_square * (shift**2 - 1)
+                user_square /= shift**2
+            yield max(objective + self.regularization * user_square, 0)
+
+    def fixed_items(self, factors: np.ndarray) -> Whitened:
+        rows = padded(factors)
+        return self._whiten(rows, _gram(rows), rows)
+
+    def fold_in(self, counts: Matrix, fixed_items: Whitened) -> np.ndarray:
+        """The exact rows of new users."""
+        users = Side(counts, len(fixed_items.lower), fixed_items.lower.dtype)
+        map_tasks(lambda task: self._update(users, task, fixed_items, None), users.tasks)
+        return users.factors
+
+    def _whiten(self, factors: np.ndarray, gram: np.ndarray, spare: np.ndarray) -> Whitened:
+        eps = float(np.finfo(factors.dtype).eps)
+        # The ridge must outweigh the rounding error of a singular Gram matrix.
+        ridge = max(self.regularization, 16 * eps * gram.trace(), eps**2)
+        lower = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
+        inverse = np.linalg.inv(lower).astype(factors.dtype)
+        out = spare[: len(factors)]
+        map_ranges(
+            lambda start, stop: np.matmul(factors[start:stop], inverse.T, out=out[start:stop]),
+            len(factors),
+            _product_seconds(factors),
+        )
+        return Whitened(out, lower.astype(factors.dtype), inverse)
+
+    def _update(self, side: Side, task: slice, fixed: Whitened, steps: int | None) -> float:
+        block = side.factors[task]
+        free = np.matmul(block, fixed.lower, out=aligned_empty(block.shape, block.dtype))
+        scale = np.ones(block.shape[1], block.dtype)
+        objective, _ = side.solve(task, free, fixed.factors, scale, (1, 0), self.alpha, steps)
+        np.matmul(free, fixed.inverse, out=block)
+        return objective
+
+    def _sweep(self, side: Side, fixed: Whitened, steps: int | None) -> tuple[float, np.ndarray]:
+        """Update a side. Returns its objective and new Gram matrix, summed while each block is in cache."""
+        return reduce_tasks(
+            lambda task: (self._update(side, task, fixed, steps), _block_gram(side.factors[task])),
+            lambda a, b: (a[0] + b[0], a[1] + b[1]),
+            side.tasks,
+        )
+
+
+def padded(rows: np.ndarray) -> np.ndarray:
+    result = padded_zeros(*rows.shape, rows.dtype)
+    result[:, : rows.shape[1]] = rows
+    return result
+
+
+def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """left[rows[e]] . right[columns[e]] for each e, or 0 where either index is -1."""
+    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
+    rows, columns = np.ascontiguousarray(rows, np.intp), np.ascontiguousarray(columns, np.intp)
+    out, products = np.empty(len(rows), left.dtype), loops("least_squares", left.dtype).pair_products
+    map_ranges(
+        lambda start, stop: products(left, right, rows[start:stop], columns[start:stop], out[start:stop]),
+        len(rows),
+        len(rows) * (left[:1].nbytes + 100) * 1e-11,
+    )
+    return out
+
+
+def _product_seconds(factors: np.ndarray) -> float:
+    return factors.nbytes * factors.shape[1] * 3e-12
+
+
+def _block_gram(block: np.ndarray) -> np.ndarray:
+    return (block.T @ block).astype(np.float64)
+
+
+def _gram(factors: np.ndarray) -> np.ndarray:
+    blocks = split(len(factors), _product_seconds(factors))
+    return reduce_tasks(lambda ends: _block_gram(factors[slice(*ends)]), np.add, blocks)
