@@ -37,6 +37,10 @@ def check_matrix(
             if not sparse:
                 raise TypeError(f"Sparse data was passed for {name}, but dense data is required.")
             X = _canonical_csr(X, name)
+            if X.dtype in _FLOATS and X.shape[0] >= min_samples and X.shape[1]:
+                if check_finite:
+                    require_finite(X, name, allow_nan=allow_nan)
+                return X
         elif np.ma.is_masked(X):
             X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
         swapped_float32 = getattr(X, "dtype", None) == np.dtype(np.float32).newbyteorder()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
 
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -63,7 +64,7 @@ class Estimator(BaseEstimator):
         self, X: Any, *, reset: bool, allow_nan: bool = False, check_finite: bool = True, min_samples: int = 1
     ) -> Matrix:
         """`check_matrix`, and record (`reset`) or compare the number and names of the columns."""
-        skip_names = is_plain(X) and "feature_names_in_" not in vars(self)
+        skip_names = (is_plain(X) or issparse(X)) and "feature_names_in_" not in vars(self)
         if not reset and hasattr(X, "columns"):  # A wrong column name explains whatever else is wrong.
             validate_data(self, X, reset=False, skip_check_array=True)
             skip_names = True
