@@ -1,13 +1,19 @@
-"""Alternating least squares over the stored entries of a sparse users × items matrix."""
+"""Alternating least squares over the stored entries of a sparse users × items matrix.
+
+Tasks call BLAS, so whoever draws from an `iterate` holds it to one thread.
+"""
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
+from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges, map_tasks, reduce_tasks, split
@@ -17,6 +23,8 @@ _BIAS_SCALE = 0.1
 # Rounding makes conjugate gradients need more steps than unknowns on ill-conditioned rows.
 _EXACT_STEPS_PER_UNKNOWN = 20
 _NEGLIGIBLE = 1e-20
+# Without a floor, the penalty on noiseless ratings would fall for ever.
+_LEAST_NOISE = 0.01
 
 
 class Side:
@@ -27,11 +35,7 @@ class Side:
         self.columns = matrix.indices.astype(np.int32, copy=False)
         self.values = matrix.data.astype(dtype, copy=False)
         self.factors = padded_zeros(matrix.shape[0], n_columns, dtype)
-        # A row costs about as much as one more entry for each factor.
-        work = self.indptr + n_columns * np.arange(len(self.indptr))
-        seconds = work[-1] * (self.factors[:1].nbytes + 100) * 2e-11
-        cuts = [stop for _, stop in split(int(work[-1]), seconds)]
-        self.tasks = [slice(*ends) for ends in pairwise(np.unique([0, *np.searchsorted(work, cuts)]).tolist())]
+        self.tasks = _equal_tasks(self.indptr, n_columns, self.factors[:1].nbytes)
 
     def solve(
         self,
@@ -73,7 +77,8 @@ def both_sides(matrix: Matrix, start: np.ndarray, n_columns: int) -> tuple[Side,
     return users, items
 
 
-class RatingLoss(NamedTuple):
+@dataclass
+class RatingLoss:
     """sum((rating - p.q - user bias - item bias)^2) + regularization sum((count + count_offset) |row|^2).
 
     A user's row is (p, bias, 1) and an item's (q, 1, bias), so that one product gives the prediction.
@@ -90,12 +95,21 @@ class RatingLoss(NamedTuple):
             users.factors[:, self.n_components + 1] = items.factors[:, self.n_components] = 1
         return users, items
 
-    def iterate(self, users: Side, items: Side, steps: int | None) -> Iterator[float]:
-        """Update the users and then the items for ever, and yield the loss after each round."""
+    def iterate(
+        self, users: Side, items: Side, steps: int | None, follow_noise: bool = False
+    ) -> Iterator[float]:
+        """Update the users and then the items for ever, and yield the loss after each round.
+
+        With `follow_noise`, the regularization falls between rounds to its first value times the RMSE.
+        """
+        first = self.regularization
         while True:
             _, user_penalty = self._sweep(users, items.factors, self.n_components, steps)
-            objective, _ = self._sweep(items, users.factors, self.n_components + 1, steps)
+            objective, item_penalty = self._sweep(items, users.factors, self.n_components + 1, steps)
             yield max(objective, 0) + user_penalty
+            if follow_noise:
+                error = math.sqrt(max((objective - item_penalty) / len(users.values), _LEAST_NOISE**2))
+                self.regularization = min(self.regularization, first * error)
 
     def fixed_items(self, factors: np.ndarray, biases: np.ndarray) -> np.ndarray:
         rows = np.column_stack([factors, np.ones_like(biases), biases]) if self.biases else factors
@@ -109,7 +123,9 @@ class RatingLoss(NamedTuple):
         self._sweep(users, fixed_items, self.n_components, None)
         return users.factors
 
-    def _sweep(self, side: Side, fixed: np.ndarray, bias_column: int, steps: int | None) -> tuple[float, float]:
+    def _sweep(
+        self, side: Side, fixed: np.ndarray, bias_column: int, steps: int | None
+    ) -> tuple[float, float]:
         scale = np.zeros(fixed.shape[1], fixed.dtype)
         scale[: self.n_components] = 1
         if self.biases:
@@ -133,6 +149,7 @@ class Whitened(NamedTuple):
     factors: np.ndarray
     lower: np.ndarray
     inverse: np.ndarray
+    ridge: float
 
 
 class ImplicitLoss(NamedTuple):
@@ -147,32 +164,35 @@ class ImplicitLoss(NamedTuple):
         item_gram = _gram(items.factors)
         while True:
             _, user_gram = self._sweep(users, self._whiten(items.factors, item_gram, spare), steps)
-            objective, item_gram = self._sweep(items, self._whiten(users.factors, user_gram, spare), steps)
+            fixed = self._whiten(users.factors, user_gram, spare)
+            objective, item_gram = self._sweep(items, fixed, steps)
             user_square, item_square = float(user_gram.trace()), float(item_gram.trace())
+            misfit = max(objective - fixed.ridge * item_square, 0)
             if min(user_square, item_square) > _NEGLIGIBLE:
                 # Equal norms give the same products for the least penalty. Sweeps alone get there slowly.
                 shift = (user_square / item_square) ** 0.25
                 users.factors /= shift
                 items.factors *= shift
                 item_gram *= shift**2
-                objective += self.regularization * item_square * (shift**2 - 1)
-                user_square /= shift**2
-            yield max(objective + self.regularization * user_square, 0)
+                user_square = item_square = item_square * shift**2
+            yield misfit + self.regularization * (user_square + item_square)
 
     def fixed_items(self, factors: np.ndarray) -> Whitened:
         rows = padded(factors)
-        return self._whiten(rows, _gram(rows), rows)
+        with blas_threads(1):
+            return self._whiten(rows, _gram(rows), aligned_empty(rows.shape, rows.dtype))
 
     def fold_in(self, counts: Matrix, fixed_items: Whitened) -> np.ndarray:
         """The exact rows of new users."""
         users = Side(counts, len(fixed_items.lower), fixed_items.lower.dtype)
-        map_tasks(lambda task: self._update(users, task, fixed_items, None), users.tasks)
+        with blas_threads(1) if len(users.tasks) > 1 else nullcontext():
+            map_tasks(lambda task: self._update(users, task, fixed_items, None), users.tasks)
         return users.factors
 
     def _whiten(self, factors: np.ndarray, gram: np.ndarray, spare: np.ndarray) -> Whitened:
         eps = float(np.finfo(factors.dtype).eps)
         # The ridge must outweigh the rounding error of a singular Gram matrix.
-        ridge = max(self.regularization, 16 * eps * gram.trace(), eps**2)
+        ridge = max(self.regularization, 16 * eps * float(gram.trace()), eps**2)
         lower = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
         inverse = np.linalg.inv(lower).astype(factors.dtype)
         out = spare[: len(factors)]
@@ -181,7 +201,7 @@ class ImplicitLoss(NamedTuple):
             len(factors),
             _product_seconds(factors),
         )
-        return Whitened(out, lower.astype(factors.dtype), inverse)
+        return Whitened(out, lower.astype(factors.dtype), inverse, ridge)
 
     def _update(self, side: Side, task: slice, fixed: Whitened, steps: int | None) -> float:
         block = side.factors[task]
@@ -201,7 +221,7 @@ class ImplicitLoss(NamedTuple):
 
 
 def padded(rows: np.ndarray) -> np.ndarray:
-    result = padded_zeros(*rows.shape, rows.dtype)
+    result = padded_zeros(len(rows), rows.shape[1], rows.dtype)
     result[:, : rows.shape[1]] = rows
     return result
 
@@ -217,6 +237,17 @@ def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns
         len(rows) * (left[:1].nbytes + 100) * 1e-11,
     )
     return out
+
+
+def _equal_tasks(indptr: np.ndarray, n_columns: int, row_bytes: int) -> list[slice]:
+    # A row costs about as much as one more entry for each factor.
+    n_rows = len(indptr) - 1
+    total = int(indptr[-1]) + n_columns * n_rows
+    cuts = [stop for _, stop in split(total, total * (row_bytes + 100) * 2e-11)]
+    if len(cuts) < 2:
+        return [slice(0, n_rows)]
+    ends = np.searchsorted(indptr + n_columns * np.arange(n_rows + 1), [0, *cuts])
+    return [slice(*pair) for pair in pairwise(np.unique(ends).tolist())]
 
 
 def _product_seconds(factors: np.ndarray) -> float:

@@ -1,0 +1,242 @@
+"""What ALS and ImplicitALS share once fitted: recommendations, similar items and new users."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from lowdim._base.estimator import fitted
+from lowdim._base.parameters import BOOLEAN, integer
+from lowdim._factorization.factor_model import FactorModel
+from lowdim._factorization.ids import IdIndex, as_ids, distinct, is_single
+from lowdim._factorization.interactions import is_frame, read_pairs
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.top_products import Catalogue, Skipped, top_products
+
+_LENGTH = integer(1)
+
+
+# `set_output` wraps FactorModel.transform alone: it would give the result the index of a frame of triples.
+class Recommender(FactorModel, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """A subclass gives `_predict`, and overrides `_item_rows` and `_user_offsets` if it has biases."""
+
+    @fitted
+    def predict(self, pairs: Any) -> np.ndarray:
+        """The model's value for each pair of user and item.
+
+        Parameters
+        ----------
+        pairs : array-like or data frame of shape (n, 2)
+            User ids and item ids. The third column of a data frame is ignored.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            An unknown id has no factors and no bias, which leaves ``ALS`` the mean and the other bias,
+            and ``ImplicitALS`` 0.
+        """
+        users, items = read_pairs(pairs)
+        return self._predict(self._user_index.positions(users), self._item_index.positions(items))
+
+    @fitted
+    def transform(self, X: Any) -> np.ndarray:
+        """The factors of new users, solved exactly with the item factors held fixed.
+
+        Parameters
+        ----------
+        X : data frame, sparse matrix or array
+            Triples, of which those with unknown items are ignored, or a matrix with a column for each of
+            ``item_ids_``.
+
+        Returns
+        -------
+        ndarray of shape (n_users, n_components)
+            A row for each row of a matrix, or for each user of a frame in the order of sorted ids.
+        """
+        return super().transform(self._read_users(X)[1] if is_frame(X) else X)
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """``fit(X, y)``, then the ``transform`` of the same interactions."""
+        self.fit(X, y)
+        return self.transform(self._read_users(X, y)[1] if is_frame(X) else X)
+
+    @fitted
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        exclude_seen: bool = True,
+        *,
+        items: Any = None,
+        exclude_items: Any = None,
+        interactions: Any = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The n items of highest score for each user, best first.
+
+        A user of whom nothing is known gets the popular items, scored by the share of users who have them.
+
+        Parameters
+        ----------
+        users : id or list of ids, optional
+            By default the users of ``interactions`` if that is given, otherwise ``user_ids_``.
+        n : int, default=10
+            The length of each list.
+        exclude_seen : bool, default=True
+            Leave out the items that a user had in ``fit`` or has in ``interactions``.
+        items : list of ids, optional
+            Choose among these items only. Unknown ids are ignored.
+        exclude_items : list of ids, optional
+            Never choose these items.
+        interactions : data frame, sparse matrix or array, optional
+            Triples, or a matrix with a row for each of ``users``. A user who has entries here is folded in
+            from these alone, as by ``transform``. The model does not change.
+
+        Returns
+        -------
+        items : ndarray of shape (n_users, n), or (n,) for a single id
+            Item ids. Where fewer than n remain, the rest are -1 if the ids are non-negative integers and
+            None otherwise.
+        scores : ndarray of the same shape
+            What ``predict`` gives, and ``-inf`` for padding.
+        """
+        _LENGTH.check("n", n)
+        BOOLEAN.check("exclude_seen", exclude_seen)
+        ids = None if users is None else _id_list(users, "user")
+        candidates = None if items is None else distinct(self._known_items(items), "item")
+        banned = None
+        if exclude_items is not None:
+            banned = np.zeros(len(self.item_ids_), bool)
+            banned[self._known_items(exclude_items)] = True
+        if interactions is not None:
+            rows, fresh = self._read_fresh(ids, interactions)
+        else:
+            rows = np.arange(len(self.user_ids_)) if ids is None else self._user_index.positions(ids)
+            fresh = None
+        found, scores = self._top_items(rows, n, exclude_seen, candidates, banned, fresh)
+        return self._as_lists(found, scores, users is not None and is_single(users))
+
+    @fitted
+    def similar_items(self, items: Any, n: int = 10) -> tuple[np.ndarray, np.ndarray]:
+        """For each item, the n others whose factors have the highest cosine with its own.
+
+        Parameters
+        ----------
+        items : id or list of ids
+            Items that were seen in ``fit``.
+        n : int, default=10
+            The length of each list.
+
+        Returns
+        -------
+        items, cosines : ndarrays of shape (n_items, n), or (n,) for a single id
+            Most similar first, and padded as by ``recommend``.
+        """
+        _LENGTH.check("n", n)
+        ids = _id_list(items, "item")
+        rows = self._item_index.positions(ids)
+        if -1 in rows:
+            raise ValueError(f"These items were not seen in fit: {ids[rows < 0][:5].tolist()}.")
+        directions = self._cached("directions", lambda: Catalogue(_unit_rows(self.item_factors_)))
+        own = Skipped(np.arange(len(rows)), np.arange(1, len(rows) + 1), rows.astype(np.int32))
+        found, cosines = top_products(directions.rows, rows, directions, n, own)
+        return self._as_lists(found, np.minimum(cosines, 1, out=cosines), is_single(items))
+
+    def _predict(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """`predict` for positions, where -1 is unknown."""
+        raise NotImplementedError
+
+    def _item_rows(self, columns: np.ndarray | slice) -> np.ndarray:
+        """Item factors, followed by their bias if the model has one."""
+        return self.item_factors_[columns]
+
+    def _user_offsets(self, rows: np.ndarray) -> np.ndarray:
+        """What each user adds to every score."""
+        return np.zeros(len(rows), self.user_factors_.dtype)
+
+    def _top_items(
+        self,
+        rows: np.ndarray,
+        n: int,
+        exclude_seen: bool,
+        candidates: np.ndarray | None = None,
+        banned: np.ndarray | None = None,
+        fresh: Matrix | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`recommend` for positions, where -1 is unknown. `fresh` has a row for each of `rows`."""
+        factors, offsets = self.user_factors_, self._user_offsets(rows)
+        starts = self._seen_indptr[rows]
+        seen = Skipped(starts, np.where(rows < 0, starts, self._seen_indptr[rows + 1]), self._seen_items)
+        if fresh is not None:
+            factors, rows, folded = factors[rows], np.arange(len(rows)), np.flatnonzero(np.diff(fresh.indptr))
+            factors[folded], offsets[folded] = (part[folded] for part in self._fold_in(fresh))
+            seen = self._with_fresh(seen, fresh)
+        if candidates is None:
+            catalogue = self._cached("catalogue", lambda: Catalogue(self._item_rows(slice(None))))
+        else:
+            catalogue = Catalogue(self._item_rows(candidates), candidates)
+        found, scores = top_products(factors, rows, catalogue, n, seen if exclude_seen else None, banned)
+        scores += offsets[:, None]
+        if (cold := seen.starts == seen.stops).any():
+            found[cold], scores[cold] = self._popular(n, candidates, banned)
+        return found, scores
+
+    def _popular(
+        self, n: int, candidates: np.ndarray | None, banned: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        dtype = self.item_factors_.dtype
+        counts = self._cached("counts", lambda: np.bincount(self._seen_items, minlength=len(self.item_ids_)))
+        shares = (counts if candidates is None else counts[candidates]) / len(self.user_ids_)
+        catalogue = Catalogue(shares[:, None].astype(dtype), candidates)
+        return top_products(np.ones((1, 1), dtype), np.arange(1), catalogue, n, None, banned)
+
+    def _with_fresh(self, seen: Skipped, fresh: Matrix) -> Skipped:
+        lengths = seen.stops - seen.starts
+        indptr = np.append(0, lengths.cumsum())
+        columns = seen.items[np.repeat(seen.starts - indptr[:-1], lengths) + np.arange(indptr[-1])]
+        both = sp.csr_array((np.ones(len(columns), bool), columns, indptr), shape=fresh.shape)
+        both += sp.csr_array((np.ones(fresh.nnz, bool), fresh.indices, fresh.indptr), shape=fresh.shape)
+        return Skipped.stored_in(both)
+
+    def _read_users(self, frame: Any, y: Any = None) -> tuple[IdIndex, Matrix]:
+        """The users of a frame, and their interactions with the known items."""
+        users, items, values = self._triples(frame, y)
+        index = IdIndex(distinct(users, "user"), "user")
+        return index, self._assemble(index.positions(users), len(index.ids), self._item_index, items, values)
+
+    def _read_fresh(self, ids: np.ndarray | None, interactions: Any) -> tuple[np.ndarray, Matrix]:
+        """The users' positions in the model, and a row of `interactions` for each."""
+        if not is_frame(interactions):
+            fresh = self._read_matrix(interactions)
+            if ids is None:
+                return np.full(fresh.shape[0], -1), fresh
+            if len(ids) != fresh.shape[0]:
+                raise ValueError(f"interactions has {fresh.shape[0]} rows for {len(ids)} users.")
+            return self._user_index.positions(ids), fresh
+        index, fresh = self._read_users(interactions)
+        if ids is None:
+            ids = index.ids
+        else:
+            fresh.resize(fresh.shape[0] + 1, fresh.shape[1])  # Position -1 finds this empty row.
+            fresh = fresh[index.positions(ids)]
+        return self._user_index.positions(ids), self._usable(fresh)
+
+    def _known_items(self, items: Any) -> np.ndarray:
+        columns = self._item_index.positions(_id_list(items, "item"))
+        return columns[columns >= 0]
+
+    def _as_lists(self, found: np.ndarray, scores: np.ndarray, single: bool) -> tuple[np.ndarray, np.ndarray]:
+        ids = self._item_index.at(found)
+        return (ids[0], scores[0]) if single else (ids, scores)
+
+
+def _id_list(values: Any, what: str) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        values = np.atleast_1d(values)
+    return as_ids([values] if is_single(values) else values, what)
+
+
+def _unit_rows(factors: np.ndarray) -> np.ndarray:
+    # Heavily penalised factors can be too small to square.
+    peaks = np.abs(factors).max(axis=1, keepdims=True)
+    scaled = factors / np.where(peaks > 0, peaks, 1)
+    return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1)
