@@ -156,7 +156,7 @@ class ALS(Recommender):
         return -_root_mean_square(predicted - matrix.data)
 
     def _solve(self, matrix: Matrix, rng: np.random.Generator) -> None:
-        k, auto = self.n_components, isinstance(self.regularization, str)
+        k, auto = int(self.n_components), isinstance(self.regularization, str)
         self._biases, self._count_offset = bool(self.biases), float(self.count_offset)
         penalty = _PENALTY_AT_100 / (100 + self._count_offset) if auto else float(self.regularization)
         loss = RatingLoss(k, self._biases, penalty, self._count_offset)

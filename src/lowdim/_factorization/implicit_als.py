@@ -130,7 +130,7 @@ class ImplicitALS(Recommender):
         return keep_entries(matrix, matrix.data > 0)
 
     def _solve(self, matrix: Matrix, rng: np.random.Generator) -> None:
-        k, self._alpha = self.n_components, float(self.alpha)
+        k, self._alpha = int(self.n_components), float(self.alpha)
         auto = isinstance(self.regularization, str)
         self.regularization_ = _auto_penalty(matrix, self._alpha) if auto else float(self.regularization)
         # The condition number of a regression grows with its confidences.

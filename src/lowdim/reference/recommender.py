@@ -24,7 +24,9 @@ def biased_factors(
     ratings: Any, fixed: np.ndarray, regularization: float, count_offset: float = 0
 ) -> np.ndarray:
     """`rating_factors` where the last column of `fixed`, and of the result, is a bias."""
-    rest = sp.csr_array((ratings.data - fixed[ratings.indices, -1], ratings.indices, ratings.indptr), ratings.shape)
+    rest = sp.csr_array(
+        (ratings.data - fixed[ratings.indices, -1], ratings.indices, ratings.indptr), ratings.shape
+    )
     features = np.column_stack([fixed[:, :-1], np.ones_like(fixed[:, -1])])
     return rating_factors(rest, features, regularization, count_offset)
 
@@ -62,14 +64,18 @@ def implicit_als(
     return users, items
 
 
-def implicit_loss(counts: Any, users: np.ndarray, items: np.ndarray, regularization: float, alpha: float) -> float:
+def implicit_loss(
+    counts: Any, users: np.ndarray, items: np.ndarray, regularization: float, alpha: float
+) -> float:
     """The loss that `implicit_als` lowers."""
     users, items, counts = users.astype(float), items.astype(float), counts.toarray()
     errors = (counts > 0) - users @ items.T
     return np.sum((1 + alpha * counts) * errors**2) + regularization * (np.sum(users**2) + np.sum(items**2))
 
 
-def top_products(users: np.ndarray, items: np.ndarray, n: int, seen: Any = None) -> tuple[np.ndarray, np.ndarray]:
+def top_products(
+    users: np.ndarray, items: np.ndarray, n: int, seen: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
     """For each user, the n items of highest product that `seen` does not store, and those products."""
     scores = users @ items.T
     if seen is not None:
