@@ -62,6 +62,7 @@ def loss_of(counts):
         ("MovieLens-1M", 100, "float32", 3),
         ("MovieLens-1M", 128, "float32", 3),
         ("Last.fm", 64, "float32", 3),
+        ("Last.fm", 128, "float32", 3),
         ("MovieLens-1M", 64, "float64", None),
         ("500 × 20", 8, "float32", None),
         ("500 × 20", 8, "float64", None),

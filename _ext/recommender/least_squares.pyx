@@ -192,7 +192,7 @@ def solve_rows(const long long[::1] indptr, const int[::1] columns, const real[:
     is read for the second time.
     """
     cdef Problem row
-    cdef Py_ssize_t i, c
+    cdef Py_ssize_t i, c, useful
     cdef double objective = 0, penalty = 0
     row.fixed, row.scale, row.width = &fixed[0, 0], &scale[0], fixed.shape[1]
     row.implicit = alpha is not None
@@ -204,7 +204,9 @@ def solve_rows(const long long[::1] indptr, const int[::1] columns, const real[:
             row.readable = columns.shape[0] - indptr[i]
             row.ridge = ridge + ridge_per_entry * <real> row.count
             if row.count:
-                objective += descend(&row, steps, &free[i, 0], &scratch[0])
+                # A ridge plus `count` rank-one terms takes count + 1 steps; long runs also undo rounding.
+                useful = min(steps, row.count + 1) if steps < row.width else steps
+                objective += descend(&row, useful, &free[i, 0], &scratch[0])
                 penalty += <double> (row.ridge * free_square(&row, &free[i, 0]))
             else:
                 for c in range(row.width):

@@ -35,7 +35,7 @@ class ImplicitALS(Recommender):
     alpha : float, default=1.0
         How fast confidence grows with the count.
     solver : {"cg", "exact"}, default="cg"
-        Improve each user's and item's regression by two to five preconditioned conjugate-gradient steps an
+        Improve each user's and item's regression by two to four preconditioned conjugate-gradient steps an
         iteration, more for higher confidences, or solve it to rounding error.
     max_iter : int, default=100
         The most iterations. Each updates all users and then all items.
@@ -134,7 +134,7 @@ class ImplicitALS(Recommender):
         auto = isinstance(self.regularization, str)
         self.regularization_ = _auto_penalty(matrix, self._alpha) if auto else float(self.regularization)
         # The condition number of a regression grows with its confidences.
-        steps = min(max(2, int(math.log10(10 + 10 * self._alpha * peak_magnitude(matrix.data)))), 5)
+        steps = min(max(2, int(math.log10(10 + 10 * self._alpha * peak_magnitude(matrix.data)))), 4)
         # The norm that the item factors would have if k of them explained the matrix.
         variance = math.sqrt(matrix.nnz / k) / matrix.shape[1]
         users, items = both_sides(matrix, self._random_items(matrix.shape[1], variance, rng), k)
