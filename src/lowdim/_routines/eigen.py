@@ -51,7 +51,7 @@ def _block_lanczos(
     with progress("eigenvectors", None) as advance:
         for _ in range(_MAX_PASSES):
             new = slice(size, size + block)
-            basis[new] = _orthonormal_extension(basis[:size], directions, rng)
+            basis[new] = orthonormal_extension(basis[:size], directions, rng)
             images[new] = multiply(basis[new])
             size += block
             projected[new, :size] = images[new] @ basis[:size].T
@@ -75,7 +75,7 @@ def _block_lanczos(
     return values[:k], vectors[:k].T
 
 
-def _orthonormal_extension(basis: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def orthonormal_extension(basis: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Orthonormal rows, orthogonal to `basis`, that span `rows`. Random ones make up a lack of rank."""
     rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
     while True:

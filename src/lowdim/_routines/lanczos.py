@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lowdim._routines.arrays import peak_magnitude, unit_scale
-from lowdim._routines.eigen import _orthonormal_extension
+from lowdim._routines.eigen import orthonormal_extension
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
 from lowdim._runtime.pool import map_ranges
@@ -77,11 +77,11 @@ def _next_block(basis: np.ndarray, rows: np.ndarray, eps: float, rng: np.random.
     rows *= unit_scale(peak_magnitude(rows))
     squares, mix = np.linalg.eigh(rows @ rows.T)
     if squares[0] <= 1e-3 * squares[-1]:
-        return _orthonormal_extension(basis, _orthonormal_extension(basis[:0], rows, rng), rng)
+        return orthonormal_extension(basis, _orthonormal_extension(basis[:0], rows, rng), rng)
     rows, n, seconds = (mix / np.sqrt(squares)).T @ rows, rows.shape[1], basis.size * len(rows) / 1e11
     overlap = np.sum(map_ranges(lambda a, b: basis[:, a:b] @ rows[:, a:b].T, n, seconds, multiple=64), axis=0)
     if np.einsum("ij,ij->", overlap, overlap) > eps:
-        return _orthonormal_extension(basis, rows, rng)
+        return orthonormal_extension(basis, rows, rng)
     map_ranges(
         lambda a, b: np.subtract(rows[:, a:b], overlap.T @ basis[:, a:b], out=rows[:, a:b]),
         n,
