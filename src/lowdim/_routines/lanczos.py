@@ -77,7 +77,7 @@ def _next_block(basis: np.ndarray, rows: np.ndarray, eps: float, rng: np.random.
     rows *= unit_scale(peak_magnitude(rows))
     squares, mix = np.linalg.eigh(rows @ rows.T)
     if squares[0] <= 1e-3 * squares[-1]:
-        return orthonormal_extension(basis, _orthonormal_extension(basis[:0], rows, rng), rng)
+        return orthonormal_extension(basis, orthonormal_extension(basis[:0], rows, rng), rng)
     rows, n, seconds = (mix / np.sqrt(squares)).T @ rows, rows.shape[1], basis.size * len(rows) / 1e11
     overlap = np.sum(map_ranges(lambda a, b: basis[:, a:b] @ rows[:, a:b].T, n, seconds, multiple=64), axis=0)
     if np.einsum("ij,ij->", overlap, overlap) > eps:
