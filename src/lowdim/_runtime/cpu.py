@@ -1,11 +1,13 @@
 """Choose the CPU tier and load the hot loops built for it."""
 
 import os
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 TIERS = ("base", "avx2", "avx512")
 
@@ -24,8 +26,7 @@ def tier() -> str:
     return supported_tiers()[: TIERS.index(wanted) + 1][-1]
 
 
-@cache
-def loops(name: str, dtype: Any = np.float64) -> Any:
+def _load(name: str, dtype: DTypeLike = np.float64) -> Any:
     """The module compiled from `name`.pyx for this element type, on the widest usable tier that it lists."""
     stem = f"lowdim._ext.{name}_{np.dtype(dtype).name}"
     for candidate in TIERS[TIERS.index(tier()) : 0 : -1]:
@@ -34,3 +35,6 @@ def loops(name: str, dtype: Any = np.float64) -> Any:
         except ModuleNotFoundError:
             continue
     return import_module(f"{stem}_base")
+
+
+loops: Callable[..., Any] = cache(_load)
