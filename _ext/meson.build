@@ -14,6 +14,8 @@ modules = {
 }
 subdir('geometry')
 subdir('nmf')
+subdir('mds')
+subdir('spectral')
 subdir('recommender')
 subdir('ica')
 subdir('linear')
