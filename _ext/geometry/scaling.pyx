@@ -70,11 +70,11 @@ def squared_product(
 
 
 def extend_paths(
-    const distance_t[:, ::1] D, const int64_t[::1] indptr, const int64_t[::1] neighbors, const double[::1] lengths,
+    const distance_t[:, :] D, const int64_t[::1] indptr, const int64_t[::1] neighbors, const double[::1] lengths,
     distance_t[:, ::1] out,
 ):
     """out[i] = the least of lengths[e] + D[neighbors[e]] over the edges e of row i."""
-    cdef Py_ssize_t n = D.shape[1], i, e, j
+    cdef Py_ssize_t n = D.shape[1], stride = D.strides[1] // <Py_ssize_t> sizeof(distance_t), i, e, j
     cdef const distance_t* through
     cdef distance_t* best
     cdef distance_t length
@@ -85,47 +85,76 @@ def extend_paths(
                 best[j] = <distance_t> INFINITY
             for e in range(indptr[i], indptr[i + 1]):
                 through, length = &D[neighbors[e], 0], <distance_t> lengths[e]
-                for j in range(n):
-                    best[j] = min(best[j], through[j] + length)
+                if stride == 1:  # This one is vectorised.
+                    for j in range(n):
+                        best[j] = min(best[j], through[j] + length)
+                else:
+                    for j in range(n):
+                        best[j] = min(best[j], through[j * stride] + length)
 
 
-cdef inline void add_moments(const double* x, const double* given, Py_ssize_t count, double* out) noexcept nogil:
-    cdef vec first = splat(0), second = splat(0), mixed = splat(0)
+cdef inline void add_moments(
+    const double* squares, const double* given, const double* known, Py_ssize_t count, double* out
+) noexcept nogil:
+    cdef vec first = splat(0), second = splat(0), mixed = splat(0), error = splat(0), x
     cdef Py_ssize_t j
     for j from 0 <= j < count by LANES:
-        first += load(x + j)
-        second += load(x + j) * load(x + j)
-        mixed += load(x + j) * load(given + j)
+        x = square_root(load(squares + j)) * load(known + j)
+        first += x
+        second += x * x
+        mixed += x * load(given + j)
+        error += (x - load(given + j)) * (x - load(given + j))
     out[0] += total(first)
     out[1] += total(second)
     out[2] += total(mixed)
+    out[3] += total(error)
+
+
+cdef inline void read_given(
+    const distance_t* row, Py_ssize_t count, double scale, double* given, double* known, double* out
+) noexcept nogil:
+    cdef vec first = splat(0), second = splat(0), number = splat(0), x, present
+    cdef Py_ssize_t j
+    for j from 0 <= j < count by LANES:
+        store(known + j, splat(1))
+    store(known + count, splat(0))
+    for j from 0 <= j < count by LANES:
+        x = widen(row + j, count - j) * splat(scale)
+        present = where_less(x, splat(INFINITY), load(known + j), splat(0))
+        x = where_less(x, splat(INFINITY), x, splat(0))
+        store(given + j, x)
+        store(known + j, present)
+        first += x
+        second += x * x
+        number += present
+    out[0] += total(first)
+    out[1] += total(second)
+    out[2] += total(number)
 
 
 def distance_moments(
-    const distance_t[:, ::1] D, double scale, const double[:, ::1] columns, Py_ssize_t start, Py_ssize_t stop,
-    double[:, ::1] out,
+    const distance_t[:, ::1] D, double scale, const double[:, ::1] points, const double[:, ::1] columns,
+    Py_ssize_t n_first, double[:, ::1] out,
 ):
-    """Add up x, x^2 and x * scale * D[i, j] over the pairs j < i, for start <= i < stop.
+    """Compare g = scale * D[r, j] with the distance x from points[r] to columns[:, j], for j < n_first + r.
 
-    In row 0 of `out`, x is scale * D[i, j]; in row k, the distance between i and j in the first k `columns`.
+    NaN is skipped. out[0] gains the sums of g, g^2 and 1. The last row gains those of x, x^2, x g and (x - g)^2, and
+    each row between gains the same with one dimension fewer than the next.
     """
     cdef double given[SPAN]
+    cdef double known[SPAN + LANES]
     cdef double squares[SPAN]
-    cdef double embedded[SPAN]
-    cdef Py_ssize_t i, first, count, j, k
+    cdef Py_ssize_t skipped = columns.shape[0] + 1 - out.shape[0], r, n, first, count, j, k
     cdef vec step
     with nogil:
-        for i in range(start, stop):
-            for first from 0 <= first < i by SPAN:
-                count = min(i - first, <Py_ssize_t> SPAN)
-                for j from 0 <= j < count by LANES:
-                    store(given + j, widen(&D[i, first + j], count - j) * splat(scale))
-                    store(squares + j, splat(0))
-                    store(embedded + j, splat(0))
-                add_moments(given, given, count, &out[0, 0])
+        for r in range(D.shape[0]):
+            n = min(n_first + r, D.shape[1])
+            for first from 0 <= first < n by SPAN:
+                count = min(n - first, <Py_ssize_t> SPAN)
+                read_given(&D[r, first], count, scale, given, known, &out[0, 0])
                 for k in range(columns.shape[0]):
                     for j from 0 <= j < count by LANES:
-                        step = load_part(&columns[k, first + j], count - j) - splat(columns[k, i])
-                        store(squares + j, load(squares + j) + step * step)
-                        store_part(embedded + j, square_root(load(squares + j)), count - j)
-                    add_moments(embedded, given, count, &out[k + 1, 0])
+                        step = load_part(&columns[k, first + j], count - j) - splat(points[r, k])
+                        store(squares + j, (load(squares + j) if k else splat(0)) + step * step)
+                    if k >= skipped:
+                        add_moments(squares, given, known, count, &out[k - skipped + 1, 0])

@@ -140,7 +140,7 @@ def test_holds_one_matrix():
 
 
 def test_too_many_rows_are_refused():
-    with pytest.raises(MemoryError, match=r"8\.0 TB"):
+    with pytest.raises(MemoryError, match=r"8\.0 TB.*n_landmarks"):
         Isomap().fit(np.zeros((1_000_000, 2)))
 
 
@@ -158,3 +158,58 @@ def test_verbose_shows_progress(capsys):
     assert not capsys.readouterr().err
     Isomap(n_neighbors=8, verbose=True).fit(ROLL)
     assert "geodesics: 100%" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("tier", "small_tasks")
+def test_landmarks_match_the_reference(dtype):
+    X, tolerance = ROLL.astype(dtype), 1e-5 if dtype == np.float32 else 1e-8
+    model = Isomap(n_neighbors=8, n_components=3, n_landmarks=41).fit(X)
+    landmarks = model.landmarks_
+    D = reference.geodesic_distances(reference.kneighbors_graph(X, 8), landmarks)
+    assert_allclose(model.dist_matrix_, D, rtol=tolerance)
+    lengths, nearest = reference.kneighbors(X, 8, NEW)
+    new = (lengths + D[:, nearest]).min(axis=2)
+    expected = reference.landmark_scaling(D, landmarks, 3)
+    assert_same_up_to_sign(model.embedding_, expected, tolerance)
+    # Placement is affine in the squared paths, so the fitted rows determine it.
+    squares = np.c_[np.c_[D, new].T ** 2, np.ones(531)]
+    placed = squares[501:] @ np.linalg.lstsq(squares[:501], expected)[0]
+    assert_same_up_to_sign(model.transform(NEW), placed, 10 * tolerance)
+    assert_allclose(model.transform(X), model.embedding_, atol=100 * tolerance)
+    pairs = landmarks[:, None] != np.arange(501)
+    r = np.corrcoef(D[pairs], pairwise_distances(expected[landmarks], expected)[pairs])[0, 1]
+    assert model.residual_variance_[2] == pytest.approx(1 - r**2, 1e-3)
+
+
+def test_landmarks_unroll_a_large_roll_in_little_memory():
+    X, angle = make_swiss_roll(20_000, random_state=0)
+    tracemalloc.start()
+    model = Isomap(n_neighbors=10, n_landmarks=50, n_jobs=2).fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60e6
+    length = angle * np.hypot(1, angle) + np.arcsinh(angle)
+    assert abs(np.corrcoef(model.embedding_[:, 0], length)[0, 1]) > 0.999
+    assert abs(np.corrcoef(model.embedding_[:, 1], X[:, 1])[0, 1]) > 0.99
+
+
+def test_nearly_all_landmarks_give_nearly_the_full_result():
+    full, most = (Isomap(n_neighbors=8, n_landmarks=m).fit(ROLL) for m in (501, 500))
+    assert full.landmarks_ is None
+    assert_same_up_to_sign(most.embedding_, full.embedding_, 1e-3)
+    assert most.reconstruction_error() == pytest.approx(full.reconstruction_error(), 1e-2)
+
+
+def test_landmarks_on_hard_graphs():
+    x = np.r_[np.arange(30.0), 29, 29, np.arange(100.0, 130)][:, None]
+    with pytest.warns(UserWarning, match="2 connected components"):
+        model = Isomap(n_neighbors=4, n_landmarks=5).fit(x)
+    assert_allclose(model.embedding_, np.c_[x - x.mean(), 0 * x], atol=1e-8)
+    assert not model.fit_transform(np.ones((50, 3))).any()
+
+
+def test_bad_precomputed_distances():
+    D = pairwise_distances(ROLL)
+    for given, message in [(np.triu(D), "must be symmetric"), (-D, "Negative values")]:
+        with pytest.raises(ValueError, match=message):
+            Isomap(metric="precomputed").fit(given)

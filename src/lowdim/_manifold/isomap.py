@@ -6,18 +6,21 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lowdim._base.distances import require_distances
 from lowdim._base.estimator import Transformer, fitted, fitting
 from lowdim._base.neighbors import ALGORITHM, METRIC_RULES, RADIUS, MetricEstimator
 from lowdim._base.parameters import NONE, integer, number, one_of
+from lowdim._manifold.landmarks import LANDMARK_RULES, choose_landmarks
+from lowdim._routines.agreement import residual_variances
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.components import connect
 from lowdim._routines.geodesics import geodesics, require_geodesic_memory
 from lowdim._routines.graphs import neighbor_graph, radius_graph
 from lowdim._routines.scaling import (
     classical_scaling,
+    landmark_scaling,
     place_through_graph,
     reconstruction_error,
-    residual_variances,
 )
 
 
@@ -40,6 +43,11 @@ class Isomap(MetricEstimator, Transformer):
         Threads. By default every usable core.
     metric, p, metric_params
         As in `NearestNeighbors`. With "precomputed", X is a dense matrix of distances or a sparse graph.
+    n_landmarks : int, optional
+        Find paths from only this many random rows, and place every row by its paths to those. Memory is then
+        n_landmarks × n_samples distances instead of n_samples².
+    random_state : int, RandomState or None, default=0
+        Chooses the landmarks.
     verbose : bool, default=False
         Show progress bars.
 
@@ -47,12 +55,14 @@ class Isomap(MetricEstimator, Transformer):
     ----------
     embedding_ : ndarray of shape (n_samples, n_components)
         A dimension with no positive eigenvalue is zero.
-    dist_matrix_ : ndarray of shape (n_samples, n_samples)
-        The geodesic distances.
+    dist_matrix_ : ndarray of shape (n_samples, n_samples) or (n_landmarks, n_samples)
+        The geodesic distances, from every row or from the landmarks.
+    landmarks_ : ndarray of shape (n_landmarks,) or None
+        The indices of the landmarks, or None if every row was used.
     eigenvalues_ : ndarray of shape (n_components,)
         The squared norms of the embedding's columns.
     residual_variance_ : ndarray of shape (n_components,)
-        1 − r² between the geodesics and the distances in the first 1, 2, … dimensions; computed when read.
+        1 − r² between `dist_matrix_` and the distances in the first 1, 2, … dimensions; computed when read.
     component_labels_ : ndarray of shape (n_samples,)
         Each row's connected component in the neighbour graph, before any were joined.
     n_features_in_, feature_names_in_
@@ -62,6 +72,8 @@ class Isomap(MetricEstimator, Transformer):
     ----------
     Tenenbaum, de Silva and Langford (2000). A global geometric framework for nonlinear dimensionality
     reduction. Science 290.
+
+    de Silva and Tenenbaum (2003). Global versus local methods in nonlinear dimensionality reduction. NIPS 15.
 
     Examples
     --------
@@ -73,7 +85,9 @@ class Isomap(MetricEstimator, Transformer):
     ((1000, 2), True)
     """
 
-    _rules = METRIC_RULES | {
+    _rules = {
+        **METRIC_RULES,
+        **LANDMARK_RULES,
         "n_neighbors": integer(1) | NONE,
         "radius": RADIUS | NONE,
         "n_components": integer(1),
@@ -99,6 +113,8 @@ class Isomap(MetricEstimator, Transformer):
         metric: str | Callable[..., float] = "minkowski",
         p: float = 2,
         metric_params: dict[str, Any] | None = None,
+        n_landmarks: int | None = None,
+        random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -113,6 +129,8 @@ class Isomap(MetricEstimator, Transformer):
         self.metric = metric
         self.p = p
         self.metric_params = metric_params
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
         self.verbose = verbose
 
     @fitting
@@ -121,11 +139,16 @@ class Isomap(MetricEstimator, Transformer):
         if (self.n_neighbors is None) == (self.radius is None):
             raise ValueError("Give one of n_neighbors and radius, and set the other to None.")
         self._index = self._make_index(X, self.neighbors_algorithm, min_samples=2)
+        if self.metric == "precomputed":
+            require_distances(self._index.X)
         n, dtype = self._index.X.shape[0], self._index.X.dtype
-        require_geodesic_memory(n, n, dtype, "Fit a sample of the rows and transform the rest.")
+        k = min(self.n_components, n)
+        self.landmarks_ = landmarks = choose_landmarks(n, self.n_landmarks, k, self.random_state)
+        remedy = "Set n_landmarks to a few hundred." if landmarks is None else "Lower n_landmarks."
+        require_geodesic_memory(n if landmarks is None else len(landmarks), n, dtype, remedy)
         graph, self.component_labels_ = connect(self._edges(None), self._index)
-        self.dist_matrix_ = geodesics(graph, None, dtype)
-        self._scaling = classical_scaling(self.dist_matrix_, min(self.n_components, n))
+        self.dist_matrix_ = D = geodesics(graph, landmarks, dtype)
+        self._scaling = classical_scaling(D, k) if landmarks is None else landmark_scaling(D, landmarks, k)
         self.embedding_ = self._scaling.embedding.astype(dtype)
         self.eigenvalues_ = self._scaling.eigenvalues
         self._n_features_out = self.embedding_.shape[1]
@@ -137,20 +160,27 @@ class Isomap(MetricEstimator, Transformer):
 
     @fitted
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Place new rows by their shortest paths through their neighbours to every fitted row."""
+        """Place new rows by their shortest paths through their neighbours to every fitted row, or landmark."""
         queries = self._validate_rows(X)
-        placed = place_through_graph(self._scaling, self.dist_matrix_, self._edges(queries))
+        D = self.dist_matrix_ if self.landmarks_ is None else self.dist_matrix_.T
+        placed = place_through_graph(self._scaling, D, self._edges(queries))
         return placed.astype(np.promote_types(queries.dtype, self.embedding_.dtype), copy=False)
 
     @fitted
     def reconstruction_error(self) -> float:
-        """‖K(geodesics) − K(embedded distances)‖ / n in the Frobenius norm, where K(D) centres −D² / 2."""
-        return reconstruction_error(self.dist_matrix_, self._scaling)
+        """‖K(geodesics) − K(embedded distances)‖ / n in the Frobenius norm, where K(D) centres −D² / 2.
+
+        With landmarks, it is taken over those alone.
+        """
+        D, embedding = self.dist_matrix_, self._scaling.embedding
+        if self.landmarks_ is not None:
+            D, embedding = D.take(self.landmarks_, axis=1), embedding[self.landmarks_]
+        return reconstruction_error(D, embedding)
 
     @property
     @fitted
     def residual_variance_(self) -> np.ndarray:
-        return residual_variances(self.dist_matrix_, self._scaling.embedding)
+        return residual_variances(self.dist_matrix_, self._scaling.embedding, self.landmarks_)
 
     def _edges(self, queries: Matrix | None) -> Matrix:
         if self.radius is not None:

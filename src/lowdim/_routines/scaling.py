@@ -1,12 +1,16 @@
 """Classical scaling: coordinates whose dot products best match a matrix of distances."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from lowdim._routines.arrays import Matrix, peak_magnitude, unit_scale
-from lowdim._routines.eigen import largest_eigenpairs
+from lowdim._routines.blocks import row_slices
+from lowdim._routines.eigen import canonical_signs, largest_eigenpairs
+from lowdim._routines.metrics import peak_of, safe_scale, scaled
+from lowdim._routines.projection import project
+from lowdim._routines.svd import spectrum
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges
@@ -25,7 +29,23 @@ class Scaling(NamedTuple):
         return squared_product(distances, self.scale, self.weights).T + self.offset
 
 
-def classical_scaling(D: np.ndarray, n_components: int) -> Scaling:
+class Projection(NamedTuple):
+    """A row x lands at `offset` + (x − `mean`) @ `weights`.T."""
+
+    embedding: np.ndarray
+    eigenvalues: np.ndarray
+    mean: np.ndarray
+    weights: np.ndarray
+    offset: np.ndarray
+
+    def place(self, X: Matrix) -> np.ndarray:
+        return project(X, self.weights.T, self.mean, self.offset)
+
+
+Map = TypeVar("Map", Scaling, Projection)
+
+
+def classical_scaling(D: np.ndarray, n_components: int, tol: float = 1e-10) -> Scaling:
     """The top eigenpairs of −½ J D² J, where J centres, without forming it. D is symmetric and C-contiguous.
 
     An eigenvalue that is negative, or within rounding of zero, gives a column of zeros.
@@ -38,7 +58,7 @@ def classical_scaling(D: np.ndarray, n_components: int) -> Scaling:
         images = squared_product(D, scale, rows - rows.mean(axis=1, keepdims=True))
         return -0.5 * (images - images.mean(axis=1, keepdims=True))
 
-    values, vectors = largest_eigenpairs(multiply, n, n_components, tol=max(eps, 1e-10))
+    values, vectors = largest_eigenpairs(multiply, n, n_components, tol=max(eps, tol))
     values = np.where(values > max(eps, 1e-13) * values[0], values, 0)
     roots = np.sqrt(values)
     weights = np.ascontiguousarray(vectors.T) * (-0.5 / scale / np.where(roots > 0, roots, np.inf))[:, None]
@@ -50,6 +70,46 @@ def classical_scaling(D: np.ndarray, n_components: int) -> Scaling:
         return Scaling(np.ascontiguousarray(placed + offset), values / scale / scale, scale, weights, offset)
 
 
+def euclidean_scaling(X: Matrix, n_components: int) -> Projection:
+    """Classical scaling of the Euclidean distances between rows, which is their principal components."""
+    scale, k = safe_scale(peak_of(X)), min(n_components, X.shape[1])
+    found = spectrum(scaled(X, scale), k)
+    weights, values = np.zeros((n_components, X.shape[1])), np.zeros(n_components)
+    with np.errstate(over="ignore"):
+        weights[:k], values[:k] = found.axes * (found.squares > 0)[:, None], found.squares / scale / scale
+    mean = found.mean / scale
+    embedding = project(X, weights.T, mean)
+    signs = canonical_signs(embedding)
+    return Projection(embedding * signs, values, mean, weights * signs[:, None], np.zeros(n_components))
+
+
+def landmark_scaling(D: np.ndarray, landmarks: np.ndarray, n_components: int) -> Scaling:
+    """Scale the landmarks and place every row by its distances to them, which are a column of D."""
+    among = D.take(landmarks, axis=1)
+    scaling = classical_scaling(np.ascontiguousarray(np.minimum(among, among.T)), n_components)
+    placed = np.empty((D.shape[1], n_components))
+
+    def work(start: int, stop: int) -> None:
+        for rows in row_slices(start, stop, 4 * len(D)):
+            squares = np.multiply(D[:, rows], scaling.scale, dtype=np.float64)
+            placed[rows] = np.square(squares, out=squares).T @ scaling.weights.T + scaling.offset
+
+    with blas_threads(1):
+        map_ranges(work, len(placed), D.size * 1e-9)
+    return on_principal_axes(scaling, placed)
+
+
+def on_principal_axes(scaling: Map, placed: np.ndarray) -> Map:
+    """The map of a few landmarks, turned to the principal axes of all the rows that it has `placed`."""
+    turn = euclidean_scaling(placed, placed.shape[1])
+    return scaling._replace(
+        embedding=turn.embedding,
+        eigenvalues=turn.eigenvalues,
+        weights=turn.weights @ scaling.weights,
+        offset=turn.weights @ (scaling.offset - turn.mean),
+    )
+
+
 def squared_product(D: np.ndarray, scale: float, rows: np.ndarray) -> np.ndarray:
     """rows @ ((scale × D)²).T in float64."""
     out, product = np.zeros((len(rows), len(D))), loops("scaling").squared_product
@@ -59,7 +119,7 @@ def squared_product(D: np.ndarray, scale: float, rows: np.ndarray) -> np.ndarray
 
 
 def place_through_graph(scaling: Scaling, D: np.ndarray, edges: Matrix) -> np.ndarray:
-    """Place new rows, whose distances run along one of their `edges` (CSR) and then along D."""
+    """Place new rows, whose distances run along one of their `edges` (CSR) and then along a row of D."""
     n, extend = D.shape[1], loops("scaling").extend_paths
     indptr, neighbors = edges.indptr.astype(np.int64), edges.indices.astype(np.int64)
     out = np.empty((edges.shape[0], len(scaling.offset)))
@@ -71,16 +131,16 @@ def place_through_graph(scaling: Scaling, D: np.ndarray, edges: Matrix) -> np.nd
             extend(D, indptr[first:], neighbors, edges.data, paths)
             out[first : first + len(paths)] = scaling.place(paths)
 
-    map_ranges(work, len(out), edges.nnz * n * 3e-10)
+    map_ranges(work, len(out), edges.nnz * n * (3e-10 if D.flags.c_contiguous else 3e-9))
     return out
 
 
-def reconstruction_error(D: np.ndarray, scaling: Scaling) -> float:
+def reconstruction_error(D: np.ndarray, embedding: np.ndarray) -> float:
     """The Frobenius norm of −½ J D² J minus the embedding's dot products, over n."""
-    n, scale = len(D), scaling.scale
+    n, scale = len(D), unit_scale(peak_magnitude(D[0]))
     means = squared_product(D, scale, np.full((1, n), 1 / n))[0]
     means -= means.mean() / 2
-    points = scaling.embedding * scale
+    points = (embedding - embedding.mean(axis=0)) * scale
     # −2 × the residual is D² − (left @ right.T).
     left = np.column_stack([means, np.ones(n), -2 * points])
     right = np.column_stack([np.ones(n), means, points])
@@ -95,23 +155,3 @@ def reconstruction_error(D: np.ndarray, scaling: Scaling) -> float:
 
     with blas_threads(1):
         return math.sqrt(sum(map_ranges(work, n, D.size * 2e-9))) / 2 / n / scale / scale
-
-
-def residual_variances(D: np.ndarray, embedding: np.ndarray) -> np.ndarray:
-    """For each count of leading columns: 1 − r² between D and the embedded distances, over all pairs."""
-    n, scale = len(D), unit_scale(peak_magnitude(D[0]))
-    columns = np.ascontiguousarray(embedding.T, np.float64) * scale
-    moments = loops("scaling").distance_moments
-
-    def work(start: int, stop: int) -> np.ndarray:
-        sums = np.zeros((len(columns) + 1, 3))
-        moments(D, scale, columns, start, stop, sums)
-        return sums
-
-    means = np.sum(map_ranges(work, n, D.size * len(columns) * 3e-10), axis=0) / (n * (n - 1) / 2)
-    first, second, mixed = means.T
-    variances = second - first**2
-    spread = np.where(variances > 1e-12 * second, variances, np.inf)
-    explained = (mixed[1:] - first[1:] * first[0]) ** 2 / (spread[1:] * spread[0])
-    # Equal distances have no variance left to explain.
-    return np.clip(1 - explained, 0, 1) * np.isfinite(spread[0])

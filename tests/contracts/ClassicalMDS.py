@@ -1,0 +1,1 @@
+VARIANTS = [{}, {"metric": "manhattan", "n_landmarks": 8}]

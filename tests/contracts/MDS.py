@@ -1,0 +1,1 @@
+VARIANTS = [{}, {"metric_mds": False, "init": "random"}]
