@@ -1,0 +1,1 @@
+"""Features of stacks of images."""

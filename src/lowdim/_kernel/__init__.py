@@ -1,0 +1,1 @@
+"""Maps into richer spaces: kernels, polynomials and networks."""
