@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from lowdim._base.estimator import fitted, fitting
 from lowdim._manifold.dissimilarity import SCALING_RULES, DissimilarityEmbedding
 from lowdim._manifold.landmarks import LANDMARK_RULES, choose_landmarks
+from lowdim._routines.arrays import Matrix
 from lowdim._routines.scaling import Projection, classical_scaling, euclidean_scaling, on_principal_axes
 
 
 class ClassicalMDS(DissimilarityEmbedding):
     """Find coordinates whose dot products best match those that the distances imply.
 
-    Also called principal coordinates analysis. With the Euclidean metric it is PCA, and no distance is computed.
+    Also called principal coordinates analysis. With the Euclidean metric it is PCA, and needs no distances.
 
     Parameters
     ----------
@@ -116,7 +117,7 @@ class ClassicalMDS(DissimilarityEmbedding):
     def dissimilarity_matrix_(self) -> np.ndarray:
         return self._own_distances("The embedding does not need dissimilarity_matrix_.")
 
-    def _place(self, rows: Any) -> np.ndarray:
+    def _place(self, rows: Matrix) -> np.ndarray:
         if isinstance(self._scaling, Projection):
             return self._scaling.place(rows)
         return self._map_distances(rows, lambda distances, _: self._scaling.place(distances), self.landmarks_)

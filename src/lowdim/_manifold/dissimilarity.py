@@ -72,7 +72,7 @@ class DissimilarityEmbedding(Transformer):
     def _map_distances(
         self, X: Matrix, place: Callable[[np.ndarray, slice], np.ndarray], among: np.ndarray | None = None
     ) -> np.ndarray:
-        """Stack `place(distances, rows)` over blocks of rows of X, measured to (some of) the training rows."""
+        """Stack `place(distances, rows)` over blocks of X, measured to the training rows, or some."""
         given = self._metric.name == "precomputed"
         others = self._X if among is None or given else self._X[among]
         size = max(256, _BLOCK_DISTANCES // (self._X.shape[0] if among is None else len(among)))

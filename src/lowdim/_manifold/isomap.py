@@ -160,7 +160,7 @@ class Isomap(MetricEstimator, Transformer):
 
     @fitted
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Place new rows by their shortest paths through their neighbours to every fitted row, or landmark."""
+        """Place new rows by their shortest paths through their neighbours to the fitted rows."""
         queries = self._validate_rows(X)
         D = self.dist_matrix_ if self.landmarks_ is None else self.dist_matrix_.T
         placed = place_through_graph(self._scaling, D, self._edges(queries))

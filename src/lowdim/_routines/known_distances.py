@@ -16,7 +16,7 @@ _EDGES_PER_ROW = 32
 
 
 class Known(NamedTuple):
-    """Finite distances, and their weights in units of `unit`: at most 1, and 0 where missing; None if all are 1."""
+    """Finite distances, and their weights over `unit`: at most 1, 0 where missing, or None for all 1."""
 
     distances: np.ndarray
     weights: np.ndarray | None

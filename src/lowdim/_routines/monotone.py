@@ -1,4 +1,4 @@
-"""The stress of non-metric scaling, whose targets keep only the order of the dissimilarities (see monotone.pyx)."""
+"""Non-metric stress, whose targets keep only the order of the dissimilarities (see monotone.pyx)."""
 
 import math
 
@@ -29,7 +29,7 @@ class MonotoneStress:
         self.weights = None if weights is None else weights.take(pairs).astype(np.float64, copy=False)
         self.total = float(len(pairs) if self.weights is None else self.weights.sum())
         self.ends = np.empty((len(pairs), 2), np.intc)
-        np.divmod(pairs, n, out=tuple(self.ends.T), casting="unsafe")
+        self.ends[:, 0], self.ends[:, 1] = np.divmod(pairs, n)
         self.fresh = np.r_[True, self.values[1:] != self.values[:-1]].view(np.uint8)
         self.ranges = split(len(pairs), len(pairs) * 2e-9)
         # No run of ties is cut between two fits.

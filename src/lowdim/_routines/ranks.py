@@ -1,9 +1,8 @@
-"""Where chosen rows stand in each row's order of neighbours, without sorting or storing it (see ranks.pyx)."""
+"""Where chosen rows stand in each row's order of neighbours, without sorting (see ranks.pyx)."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds
@@ -65,7 +64,7 @@ def _from_tiles(X: np.ndarray, measure: str, p: float, peak: float, chosen: np.n
         n,
         keys.size * pair_seconds(measure, X, X),
     )
-    marks = _marks(chosen, keys, exact, screen.bound(packed, d), screen.dtype)
+    marks = _marks(chosen, keys, exact, screen.bound(d, lambda: packed), screen.dtype)
     corners = size * np.column_stack(np.triu_indices(-(-n // size))).astype(np.int64)
     counts: list[np.ndarray] = []
 
@@ -102,13 +101,14 @@ def _from_blocks(blocks: KeyBlocks, chosen: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _marks(chosen: np.ndarray, keys: np.ndarray, exact: Any, bound: Bound, dtype: DTypeLike) -> Marks:
-    info, low = np.finfo(np.dtype(dtype)), keys * bound.unit
+def _marks(chosen: np.ndarray, keys: np.ndarray, exact: Any, bound: Bound, dtype: Any) -> Marks:
+    info, low = np.finfo(dtype), keys * bound.unit
     high = low
     if bound.residual:
         low, high = (np.sqrt(low) - bound.residual).clip(0) ** 2, (np.sqrt(low) + bound.residual) ** 2
     # The last terms cover the rounding of the limits themselves.
     relative = bound.relative + 4 * float(info.eps)
     absolute = np.reshape(bound.absolute, (-1, 1))[: len(keys)] * (1 + relative) + float(info.tiny)
-    low, high = low * (1 - relative) - absolute, high * (1 + relative) + absolute
+    margin = relative * np.minimum(np.abs(high), np.finfo(float).max) + absolute
+    low, high = low - margin, high + margin
     return Marks(chosen, keys, low.astype(dtype, copy=False), high.astype(dtype, copy=False), exact)

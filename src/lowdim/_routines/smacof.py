@@ -36,7 +36,7 @@ class Solution(NamedTuple):
 
 
 class MetricStress:
-    """The targets are D, in units of its largest entry. D and any weights are finite, C-contiguous and of one type."""
+    """The targets are D over its largest entry. D and the weights are finite, C-contiguous, of one type."""
 
     def __init__(self, D: np.ndarray, weights: np.ndarray | None) -> None:
         self.unit = max(peak_magnitude(D) or 1.0, float(np.finfo(D.dtype).tiny))
@@ -57,7 +57,7 @@ class MetricStress:
             ), forces
 
         stresses, forces = zip(*map_ranges(work, n * n, n * n / 2 * _pair_seconds(k, dtype)), strict=True)
-        return sum(stresses), np.sum(forces, axis=0, dtype=np.float64)[:, :n].T
+        return sum(stresses), np.array(forces, np.float64).sum(axis=0)[:, :n].T
 
 
 def guttman_step(n: int, weights: np.ndarray | None) -> Step:
