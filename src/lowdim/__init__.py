@@ -1,5 +1,7 @@
 """Fast feature extraction and dimensionality reduction, with scikit-learn's interface."""
 
+from lowdim._factorization.als import ALS
+from lowdim._factorization.implicit_als import ImplicitALS
 from lowdim._factorization.nmf import NMF
 from lowdim._linear.cca import CCA
 from lowdim._linear.direct_lda import DirectLDA
@@ -11,8 +13,10 @@ from lowdim._linear.pls_regression import PLSRegression
 from lowdim._linear.pls_svd import PLSSVD
 from lowdim._linear.probabilistic_pca import ProbabilisticPCA
 from lowdim._linear.truncated_svd import TruncatedSVD
+from lowdim._manifold.classical_mds import ClassicalMDS
 from lowdim._manifold.geodesic import geodesic_distances
 from lowdim._manifold.isomap import Isomap
+from lowdim._manifold.mds import MDS
 from lowdim._neighbors.classifier import KNeighborsClassifier
 from lowdim._neighbors.nearest import NearestNeighbors, kneighbors_graph
 from lowdim._neighbors.pairwise import pairwise_distances, pairwise_kernels
@@ -23,12 +27,16 @@ from lowdim._runtime.settings import config_context
 __version__ = "0.1.0"
 
 __all__ = [
+    "ALS",
     "CCA",
+    "MDS",
     "NMF",
     "PCA",
     "PLSSVD",
+    "ClassicalMDS",
     "DirectLDA",
     "FastICA",
+    "ImplicitALS",
     "Isomap",
     "KNeighborsClassifier",
     "KNeighborsTransformer",
