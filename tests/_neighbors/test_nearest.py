@@ -241,3 +241,24 @@ def test_answer_too_large_is_refused():
             search.kneighbors(n_neighbors=2000)
         with pytest.raises(MemoryError, match="Lower radius"):
             search.radius_neighbors(radius=100)
+
+
+@pytest.mark.parametrize(("p", "size"), [(10, 3e4), (40, 1e10), (300, 1), (2000, 1)])
+def test_powers_that_overflow(fit, p, size, dtype):
+    X = np.random.default_rng(0).uniform(-1, 1, (100, 3)).astype(dtype)
+    queries = X[:20] * dtype(-size)
+    gaps = np.abs(queries[:, None].astype(float) - X)
+    distances = gaps.max(axis=2) * np.linalg.norm(gaps / gaps.max(axis=2, keepdims=True), p, axis=2)
+    search = fit(X, p=p)
+    assert_array_equal(search.kneighbors(queries, 90)[1], distances.argsort(axis=1)[:, :90])
+    assert search.radius_neighbors_graph(queries, 1.01 * distances.max()).nnz == distances.size
+
+
+def test_metrics_of_scikit_learns_trees():
+    X = normal(60, 6)
+    for rows, params in (
+        (X, {"metric": "mahalanobis", "metric_params": {"V": np.cov(X[:20].T)}}),
+        (X > 0, {"metric": "sokalmichener"}),
+    ):
+        ours, theirs = (cls(**params).fit(rows) for cls in (NearestNeighbors, peer.NearestNeighbors))
+        assert_allclose(ours.kneighbors()[0], theirs.kneighbors()[0])

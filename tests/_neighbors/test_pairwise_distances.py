@@ -191,3 +191,37 @@ def test_bad_input(arguments, cause):
 def test_matrix_too_large_is_refused():
     with config_context(memory_limit=1e9), pytest.raises(MemoryError, match=r"2\.0 TB.*kneighbors_graph"):
         pairwise_distances(np.zeros((500_000, 1)))
+
+
+@pytest.mark.parametrize(
+    ("X", "Y", "function"),
+    [
+        (["a", "abc", "ab"], None, lambda x, y: abs(len(x) - len(y))),
+        ([[0], [2], [1]], None, lambda x, y: "abd".find("abc"[x[0]]) + y[0]),
+        (np.eye(3, dtype=bool), None, lambda x, y: (x ^ y).sum()),
+        (normal(3, 2), normal(4, 5), lambda x, y: abs(x.sum() - y.sum())),
+        (sp.csr_matrix(normal(3, 2)), None, lambda x, y: (x * y.T)[0, 0]),
+    ],
+)
+def test_a_function_gets_the_rows_as_given(X, Y, function):
+    assert_array_equal(pairwise_distances(X, Y, function), metrics.pairwise_distances(X, Y, function))
+
+
+def test_precomputed_may_be_infinite_if_asked():
+    D = [[0, np.inf], [np.inf, 0]]
+    assert_array_equal(pairwise_distances(D, metric="precomputed", ensure_all_finite=False), D)
+
+
+def test_mahalanobis_names_a_nan():
+    with pytest.raises(ValueError, match="contains NaN"):
+        pairwise_distances(np.r_[normal(5, 3), [[0, 0, np.nan]]], metric="mahalanobis")
+
+
+@pytest.mark.parametrize("huge", [1e200, np.finfo(float).max])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_one_huge_value_spoils_no_other_distance(huge, form):
+    X = normal(9, 3)
+    X[0, 0] = huge
+    distances = pairwise_distances(form(X))
+    assert_allclose(distances[1:, 1:], reference.pairwise_distances(X[1:]), rtol=1e-14)
+    assert_allclose(distances[0, 1:], huge)

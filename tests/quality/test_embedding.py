@@ -147,3 +147,10 @@ def test_bad_counts():
         trustworthiness(X, Y, n_neighbors=202)
     with pytest.raises(ValueError, match="n_neighbors must be an integer"):
         neighbor_recall(X, Y, n_neighbors=0)
+
+
+def test_ranks_that_one_huge_value_would_flatten_are_refused():
+    X = normal(30, 3)
+    X[0, 0] = 1e200
+    with pytest.raises(ValueError, match="too wide a range"):
+        trustworthiness(X, normal(30, 2))

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 
 from lowdim._base.data import check_matrix, require_finite, require_non_negative
 from lowdim._base.parameters import CALLABLE, FINITE, number, one_of
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.metrics import Metric, resolve_metric
-from lowdim._routines.pairwise import KERNEL_PARAMETERS, distance_matrix, kernel_matrix
+from lowdim._routines.metrics import resolve_metric
+from lowdim._routines.pairwise import KERNEL_PARAMETERS, distance_matrix, function_matrix, kernel_matrix
 from lowdim._runtime.scope import running
 
 _KERNEL = one_of(*KERNEL_PARAMETERS, "precomputed") | CALLABLE
@@ -39,12 +41,13 @@ def pairwise_distances(
     metric : str or callable, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine" and "correlation" run in
         lowdim's loops, dense or sparse. So does "haversine". "nan_euclidean" skips missing values, and
-        "precomputed" returns X. Other names, and functions of two rows, go to SciPy's ``cdist``.
+        "precomputed" returns X. Other names go to SciPy's ``cdist``. A function of two rows gets them as they
+        were given, so X may also be a list of strings or other items.
     n_jobs : int, optional
         Threads. By default every usable core.
     ensure_all_finite : bool or "allow-nan", default=True
-        Whether NaN and infinity are refused for a callable or one of SciPy's metrics. lowdim's own always
-        refuse them.
+        Whether NaN and infinity are refused for "precomputed", a callable or one of SciPy's metrics. lowdim's
+        own always refuse them.
     **kwds
         Arguments of the metric, such as ``p`` and ``w`` for "minkowski".
 
@@ -61,9 +64,11 @@ def pairwise_distances(
            [1., 0.]])
     """
     if metric == "precomputed":
-        distances = _precomputed(X, Y)
+        distances = _precomputed(X, Y, ensure_all_finite)
         require_non_negative(distances, "a precomputed distance matrix")
         return distances
+    if callable(metric):
+        return _by_function(X, Y, metric, kwds, n_jobs, ensure_all_finite)
     rows, others = _check_pair(X, Y, check_finite=False)
     resolved = resolve_metric(metric, kwds, rows if others is rows else None)
     if resolved.measure or ensure_all_finite:
@@ -116,10 +121,10 @@ def pairwise_kernels(
     _KERNEL.check("metric", metric)
     if metric == "precomputed":
         return _precomputed(X, Y)
+    if callable(metric):
+        return _by_function(X, Y, metric, kwds, n_jobs)
     rows, others = _check_pair(X, Y)
     with running(n_jobs):
-        if callable(metric):
-            return distance_matrix(rows, others, Metric(metric, kwds))
         taken = KERNEL_PARAMETERS[metric]
         if not filter_params and (unknown := [name for name in kwds if name not in taken]):
             raise TypeError(f"The {metric} kernel does not take {', '.join(unknown)}.")
@@ -144,8 +149,27 @@ def _check_pair(X: ArrayLike, Y: ArrayLike | None, check_finite: bool = True) ->
     return rows, others
 
 
-def _precomputed(X: ArrayLike, Y: ArrayLike | None) -> Matrix:
-    matrix = check_matrix(X, sparse=True)
+def _by_function(
+    X: Any,
+    Y: Any,
+    function: Callable[..., float],
+    params: dict[str, Any],
+    n_jobs: int | None,
+    finite: bool | str = True,
+) -> np.ndarray:
+    def items(Z: Any, name: str) -> Matrix:
+        if not sp.issparse(Z):
+            return check_array(Z, dtype=None, ensure_2d=False, ensure_all_finite=finite, input_name=name)
+        rows = check_matrix(Z, name, sparse=True, allow_nan=finite == "allow-nan", check_finite=bool(finite))
+        return sp.csr_matrix(rows) if sp.isspmatrix(Z) else rows  # The two classes differ in what * means.
+
+    rows = items(X, "X")
+    with running(n_jobs):
+        return function_matrix(rows, rows if Y is None or Y is X else items(Y, "Y"), function, params)
+
+
+def _precomputed(X: ArrayLike, Y: ArrayLike | None, finite: bool | str = True) -> Matrix:
+    matrix = check_matrix(X, sparse=True, allow_nan=finite == "allow-nan", check_finite=bool(finite))
     wanted = matrix.shape[0] if Y is None else check_matrix(Y, "Y", sparse=True).shape[0]
     if matrix.shape[1] != wanted:
         raise ValueError(f"A precomputed matrix needs {wanted} columns here; got shape {matrix.shape}.")

@@ -21,6 +21,17 @@ def exact_keys(measure: str, p: float, X: Matrix, Y: Matrix) -> Any:
     return loops("keys").Keys(measure, p, X.shape[1], x, x if Y is X else _parts(Y))
 
 
+def require_common_scale(measure: str | None, X: Matrix, scale: float) -> None:
+    """Refuse rows whose smaller values would lose their squares under the `scale` that the largest needs."""
+    if scale < 1 and measure == "squares":
+        sizes = np.abs(X if isinstance(X, np.ndarray) else X.data)
+        if (least := sizes[sizes > 0].min()) * scale < 1e-140:
+            raise ValueError(
+                f"Values from {least:.3g} to {sizes.max():.3g} span too wide a range to rank Euclidean "
+                "distances. Remove or clip the largest."
+            )
+
+
 def pair_seconds(measure: str, X: Matrix, Y: Matrix) -> float:
     """About how long one exact key takes."""
     per_term = 2e-8 if measure == "power" else 1.5e-10

@@ -9,23 +9,23 @@ from scipy.spatial.distance import cdist
 
 from lowdim._routines.arrays import Matrix
 
-_BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_SCIPY_NAMES = {"manhattan": "cityblock", "matching": "hamming"}
+_BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalmichener", "sokalsneath", "yule")
+_SCIPY_NAMES = {"manhattan": "cityblock", "matching": "hamming", "sokalmichener": "rogerstanimoto"}
 
 
 def complete_parameters(name: str, params: dict[str, Any], X: Matrix | None) -> dict[str, Any]:
     """Fix what SciPy would otherwise estimate afresh from each block of rows."""
     needed = {"seuclidean": "V", "mahalanobis": "VI"}.get(name)
+    if name == "mahalanobis" and params.keys() == {"V"}:  # scikit-learn's trees take the covariance itself.
+        return {"VI": _precision(params["V"])}
     if needed and needed not in params and not sp.issparse(X):
         if X is None or len(X) < 2:
             raise ValueError(f"The {needed!r} parameter is required for the {name} metric with this input.")
         if name == "seuclidean":  # A constant column adds nothing, whatever its variance is taken to be.
             variances = np.var(X, axis=0, ddof=1, dtype=np.float64)
             return params | {"V": np.where(variances > 0, variances, 1)}
-        covariance = np.atleast_2d(np.cov(X, rowvar=False))
-        spread = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
-        units = np.outer(spread, spread)
-        return params | {"VI": np.linalg.pinv(covariance / units, rtol=1e-12, hermitian=True) / units}
+        with np.errstate(over="ignore", invalid="ignore"):
+            return params | {"VI": _precision(np.cov(X, rowvar=False))}
     if name != "nan_euclidean" and not params and not needed:
         try:
             cdist(np.eye(2), np.eye(2), _SCIPY_NAMES.get(name, name))
@@ -34,15 +34,34 @@ def complete_parameters(name: str, params: dict[str, Any], X: Matrix | None) -> 
     return params
 
 
+def _precision(covariance: Any) -> np.ndarray:
+    covariance = np.atleast_2d(np.asarray(covariance, np.float64))
+    if not np.isfinite(covariance).all():
+        raise ValueError("The covariance of the data for the mahalanobis metric contains NaN or infinity.")
+    spread = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
+    units = np.outer(spread, spread)
+    return np.linalg.pinv(covariance / units, rtol=1e-12, hermitian=True) / units
+
+
+def call_on_pairs(
+    function: Callable[..., float], X: Matrix, Y: Matrix, params: dict[str, Any], out: np.ndarray
+) -> np.ndarray:
+    """Fill `out` from rows of any type and shape. If Y is X, one call serves both orders of a pair."""
+    rows, others = ([Z[[i]] for i in range(Z.shape[0])] if sp.issparse(Z) else list(Z) for Z in (X, Y))
+    for i, x in enumerate(rows):
+        for j in range(i if Y is X else 0, len(others)):
+            out[i, j] = function(x, others[j], **params)
+        if Y is X:
+            out[i:, i] = out[i, i:]
+    return out
+
+
 def other_distances(
     X: Matrix, Y: Matrix, metric: str | Callable[..., float], params: dict[str, Any]
 ) -> np.ndarray:
     """The float64 matrix between the rows of X and Y."""
     if callable(metric):
-        if sp.issparse(X):
-            rows = [Y[[j]] for j in range(Y.shape[0])]
-            return np.array([[metric(X[[i]], y, **params) for y in rows] for i in range(X.shape[0])], float)
-        return cdist(X, Y, metric, **params)
+        return call_on_pairs(metric, X, Y, params, np.empty((X.shape[0], Y.shape[0])))
     if metric == "nan_euclidean":
         return _nan_euclidean(X, Y, **params)
     if metric in _BOOLEAN:

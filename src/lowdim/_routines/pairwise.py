@@ -1,15 +1,24 @@
 """Matrices of distances and kernels."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.keys import SparseKeys, exact_keys, inverse_norms, key_matrix, row_squares
+from lowdim._routines.keys import (
+    KeyBlocks,
+    SparseKeys,
+    exact_keys,
+    inverse_norms,
+    key_matrix,
+    pair_seconds,
+    row_squares,
+)
 from lowdim._routines.metrics import ANGULAR, Metric, peak_of, safe_scale, scaled
-from lowdim._routines.other_metrics import other_distances
+from lowdim._routines.other_metrics import call_on_pairs, other_distances
 from lowdim._routines.panels import Panels, central_point, pack, roundings, tile_seconds
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
@@ -53,9 +62,18 @@ def distance_matrix(X: Matrix, Y: Matrix, metric: Metric) -> np.ndarray:
     if metric.name == "haversine":
         return metric.distances(out, scale)
     metric.unscale(out, scale)
+    if scale < 1:
+        _restore_small(X, Y, metric.measure, metric, out)
     if X is Y and metric.name in ANGULAR:
         np.fill_diagonal(out, 0)  # Even for a zero row, which is at distance 1 from all others.
     return out
+
+
+def function_matrix(
+    X: Matrix, Y: Matrix, function: Callable[..., float], params: dict[str, Any]
+) -> np.ndarray:
+    """A user's function between the items of X and of Y, which may be X itself."""
+    return call_on_pairs(function, X, Y, params, _allocate(X, Y))
 
 
 def kernel_matrix(
@@ -88,7 +106,8 @@ def kernel_matrix(
 
 
 def _allocate(X: Matrix, Y: Matrix) -> np.ndarray:
-    (n, _), (m, _), dtype = X.shape, Y.shape, np.promote_types(X.dtype, Y.dtype)
+    n, m = X.shape[0], Y.shape[0]
+    dtype = np.dtype(np.float32 if X.dtype == Y.dtype == np.float32 else np.float64)
     remedy = "Pass X in batches of rows, or keep only near pairs with kneighbors_graph(X, n_neighbors)."
     require_memory(n * m * dtype.itemsize, f"A {n:,} × {m:,} {dtype.type.__name__} matrix", remedy)
     return aligned_empty((n, m), dtype) if n * m > 2**16 else np.empty((n, m), dtype)
@@ -108,6 +127,21 @@ def _joint_peak(X: Matrix, Y: Matrix) -> float:
 def _scaled_pair(X: Matrix, Y: Matrix, scale: float) -> tuple[Matrix, Matrix]:
     rows = scaled(X, scale)
     return rows, rows if Y is X else scaled(Y, scale)
+
+
+def _restore_small(X: Matrix, Y: Matrix, measure: str, metric: Metric, out: np.ndarray) -> None:
+    """Scaling for one huge value can flush other distances to 0, so unscaled keys count where finite."""
+    exact = exact_keys(measure, metric.p, X, Y)
+    blocks = KeyBlocks(
+        lambda first, keys: exact.block(first, 0, keys), out.size * pair_seconds(measure, X, Y)
+    )
+
+    def work(start: int, stop: int) -> None:
+        for first, keys in blocks.each(start, stop, out.shape[1]):
+            np.copyto(out[first : first + len(keys)], metric.distances(keys, 1), where=keys < np.inf)
+
+    with np.errstate(over="ignore"):
+        map_ranges(work, len(out), blocks.seconds)
 
 
 def _other_matrix(X: Matrix, Y: Matrix, metric: Metric, out: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds
+from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds, require_common_scale
 from lowdim._routines.metrics import ANGULAR, Metric, peak_of, safe_scale, scaled
 from lowdim._routines.neighbors.blocks import given_blocks, other_blocks
 from lowdim._routines.neighbors.screens import best_screen, general_screen
@@ -44,6 +44,7 @@ def neighbor_ranks(X: Matrix, metric: Metric, chosen: np.ndarray) -> np.ndarray:
         return _from_blocks(other_blocks(rows, rows, metric), chosen)
     peak = 1.0 if metric.measure in ANGULAR else peak_of(rows)
     scale = safe_scale(peak)
+    require_common_scale(metric.measure, rows, scale)
     rows = scaled(rows, scale)
     if isinstance(rows, np.ndarray):
         return _from_tiles(rows, metric.measure, metric.p, peak * scale, chosen)

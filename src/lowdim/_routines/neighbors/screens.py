@@ -90,7 +90,8 @@ def general_screen(X: np.ndarray, measure: str, p: float, peak: float, query_dty
         return Screen("expanded", np.float32, unit_scale(peak), central_point(X))
     # Differences have a relative error only if packing rounds nothing.
     dtype = np.promote_types(X.dtype, query_dtype) if p >= 0.25 else np.float64
-    return Screen(measure, dtype, unit_scale(peak), p=p)
+    # No power of a difference below 1 overflows.
+    return Screen(measure, dtype, unit_scale(peak) / (2 if measure == "power" else 1), p=p)
 
 
 def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, radius: float) -> Screen:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lowdim._routines.arrays import peak_magnitude
 from lowdim._routines.keys import exact_keys
 from lowdim._routines.neighbors.screens import Screen, best_screen, general_screen
 from lowdim._routines.neighbors.selection import Question, Selection
@@ -68,6 +69,11 @@ class TileSearch:
             cached[0] if cached else general_screen(self.X, self.measure, self.p, self.peak, queries.dtype)
         )
         screen = best_screen(self.X, queries, general, question.k, question.radius) if long else general
+        if self.measure == "power" and (peak := peak_magnitude(queries)) > self.peak:
+            # The bound holds only while the sum of powers stays finite, so far queries set the scale.
+            exponent = self.p * math.log2((self.peak + peak) * screen.scale) + math.log2(queries.shape[1])
+            if exponent > np.finfo(screen.dtype).maxexp - 2:
+                screen = general_screen(self.X, self.measure, self.p, peak, queries.dtype)
         if screen is not general:
             return screen, screen.pack(self.X, self._order)
         if not cached:
