@@ -71,3 +71,17 @@ def test_bad_input(graph, sources, cause):
 def test_matrix_too_large_is_refused():
     with pytest.raises(MemoryError, match=r"32\.0 TB.*fewer sources"):
         geodesic_distances(sp.csr_array((2_000_000, 2_000_000)))
+
+
+def test_paths_that_overflow():
+    lengths = np.linspace(1.7e308, 1e308, 59)
+    lengths[7] = 0
+    graph = sp.csr_array((lengths, (np.arange(59), np.arange(1, 60))), shape=(60, 60))
+    assert_array_equal(geodesic_distances(graph), reference.geodesic_distances(graph))
+
+
+def test_a_hub_takes_no_quadratic_time():
+    n = 400_000
+    leaves = np.arange(1, n)
+    graph = sp.csr_array((np.ones(n - 1), (0 * leaves, leaves)), shape=(n, n)) + chain(1.0 * (leaves < n / 2))
+    assert_array_equal(geodesic_distances(graph, 0)[2:], 1)

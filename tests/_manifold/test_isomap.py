@@ -213,3 +213,18 @@ def test_bad_precomputed_distances():
     for given, message in [(np.triu(D), "must be symmetric"), (-D, "Negative values")]:
         with pytest.raises(ValueError, match=message):
             Isomap(metric="precomputed").fit(given)
+
+
+@pytest.mark.parametrize("n_landmarks", [None, 10])
+def test_paths_that_overflow_are_refused(n_landmarks):
+    X, model = ROLL.astype(np.float32), Isomap(n_neighbors=8, n_landmarks=n_landmarks)
+    with pytest.raises(ValueError, match="overflow"):
+        model.fit(X * 1e37)
+    with pytest.raises(ValueError, match="overflow"):
+        model.fit(X).transform(NEW * 1e40)
+
+
+@pytest.mark.parametrize("length", [-1, np.nan])
+def test_radius_graph_refuses_what_is_no_length(length):
+    with pytest.raises(ValueError, match="negative, infinite or undefined"):
+        Isomap(n_neighbors=None, radius=np.inf, metric=lambda x, y: length).fit(ROLL[:9])

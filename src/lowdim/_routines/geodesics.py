@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, peak_magnitude
 from lowdim._routines.graphs import renumbered, undirected
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
@@ -26,6 +26,11 @@ def require_geodesic_memory(n_sources: int, n: int, dtype: DTypeLike, remedy: st
 def geodesics(graph: Matrix, sources: np.ndarray | None, dtype: DTypeLike) -> np.ndarray:
     """Distances (sources, n) along a CSR graph's edges, taken both ways. All pairs are exactly symmetric."""
     n = graph.shape[0]
+    if peak_magnitude(graph.data) * n > 1e308:
+        # A path that overflows would pass for a gap, and a search from several sources would count twice.
+        out = geodesics(graph * 2.0**-32, sources, dtype)
+        with np.errstate(over="ignore"):
+            return np.multiply(out, 2.0**32, out=out)
     starts = np.arange(n) if sources is None else sources
     require_geodesic_memory(len(starts), n, dtype, "Pass fewer sources.")
     out = aligned_empty((len(starts), n), dtype)

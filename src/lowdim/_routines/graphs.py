@@ -7,6 +7,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from lowdim._routines.arrays import Matrix, index_type
 from lowdim._routines.neighbors.index import NeighborIndex
 
+_MOST_ORDERED_EDGES = 256
+
 
 def rows_to_graph(
     values: np.ndarray, neighbors: np.ndarray, n_columns: int, csr: type = sp.csr_array
@@ -26,6 +28,7 @@ def neighbor_graph(index: NeighborIndex, queries: Matrix | None, k: int) -> Matr
 def radius_graph(index: NeighborIndex, queries: Matrix | None, radius: float) -> Matrix:
     """The float64 distances up to `radius`. A query with none is linked to its nearest row."""
     graph = index.within(queries, radius)
+    _require_lengths(graph.data, graph.data)
     alone = np.flatnonzero(np.diff(graph.indptr) == 0)
     if queries is None or not len(alone):
         return graph
@@ -34,9 +37,13 @@ def radius_graph(index: NeighborIndex, queries: Matrix | None, radius: float) ->
 
 
 def _defined(distances: np.ndarray, neighbors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if not (distances[:, 0].min() >= 0 and distances[:, -1].max() < np.inf):
-        raise ValueError("The metric gives a negative, infinite or undefined distance between neighbors.")
+    _require_lengths(distances[:, 0], distances[:, -1])
     return distances, neighbors
+
+
+def _require_lengths(shortest: np.ndarray, longest: np.ndarray) -> None:
+    if not (shortest.min(initial=0) >= 0 and longest.max(initial=0) < np.inf):
+        raise ValueError("The metric gives a negative, infinite or undefined distance between neighbors.")
 
 
 def with_edges(graph: Matrix, rows: np.ndarray, columns: np.ndarray, lengths: np.ndarray) -> Matrix:
@@ -48,7 +55,12 @@ def with_edges(graph: Matrix, rows: np.ndarray, columns: np.ndarray, lengths: np
 
 def renumbered(graph: Matrix) -> tuple[Matrix, np.ndarray]:
     """The graph with its vertices in a breadth-first order, and the new number of each vertex."""
-    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    outline, degrees = graph, np.diff(graph.indptr)
+    if degrees.max() > _MOST_ORDERED_EDGES:  # SciPy sorts each vertex's neighbours in quadratic time.
+        kept = np.arange(graph.nnz) < np.repeat(graph.indptr[:-1] + _MOST_ORDERED_EDGES, degrees)
+        indptr = np.r_[0, np.minimum(degrees, _MOST_ORDERED_EDGES).cumsum()]
+        outline = sp.csr_array((graph.data[kept], graph.indices[kept], indptr), shape=graph.shape)
+    order = reverse_cuthill_mckee(outline, symmetric_mode=True)
     position = np.empty(len(order), np.intc)
     position[order] = np.arange(len(order))
     rows = graph[order]

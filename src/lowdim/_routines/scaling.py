@@ -94,9 +94,9 @@ def landmark_scaling(D: np.ndarray, landmarks: np.ndarray, n_components: int) ->
             squares = np.multiply(D[:, rows], scaling.scale, dtype=np.float64)
             placed[rows] = np.square(squares, out=squares).T @ scaling.weights.T + scaling.offset
 
-    with blas_threads(1):
+    with blas_threads(1), np.errstate(over="ignore", invalid="ignore"):
         map_ranges(work, len(placed), D.size * 1e-9)
-    return on_principal_axes(scaling, placed)
+    return on_principal_axes(scaling, _finite(placed))
 
 
 def on_principal_axes(scaling: Map, placed: np.ndarray) -> Map:
@@ -115,7 +115,13 @@ def squared_product(D: np.ndarray, scale: float, rows: np.ndarray) -> np.ndarray
     out, product = np.zeros((len(rows), len(D))), loops("scaling").squared_product
     seconds = D.size * (len(rows) + 4) * 3e-11
     map_ranges(lambda start, stop: product(D, scale, rows, out, start, stop), len(D), seconds, multiple=8)
-    return out
+    return _finite(out)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    if math.isnan(peak_magnitude(values)):
+        raise ValueError("The distances are so large that they overflow. Rescale the data.")
+    return values
 
 
 def place_through_graph(scaling: Scaling, D: np.ndarray, edges: Matrix) -> np.ndarray:
