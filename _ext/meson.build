@@ -14,6 +14,13 @@ modules = {
 }
 subdir('geometry')
 subdir('nmf')
+subdir('mds')
+subdir('words')
+subdir('topics')
+subdir('image')
+subdir('selection')
+subdir('kernel')
+subdir('spectral')
 subdir('recommender')
 subdir('ica')
 subdir('linear')

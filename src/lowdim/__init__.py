@@ -13,8 +13,10 @@ from lowdim._linear.pls_regression import PLSRegression
 from lowdim._linear.pls_svd import PLSSVD
 from lowdim._linear.probabilistic_pca import ProbabilisticPCA
 from lowdim._linear.truncated_svd import TruncatedSVD
+from lowdim._manifold.classical_mds import ClassicalMDS
 from lowdim._manifold.geodesic import geodesic_distances
 from lowdim._manifold.isomap import Isomap
+from lowdim._manifold.mds import MDS
 from lowdim._neighbors.classifier import KNeighborsClassifier
 from lowdim._neighbors.nearest import NearestNeighbors, kneighbors_graph
 from lowdim._neighbors.pairwise import pairwise_distances, pairwise_kernels
@@ -27,9 +29,11 @@ __version__ = "0.1.0"
 __all__ = [
     "ALS",
     "CCA",
+    "MDS",
     "NMF",
     "PCA",
     "PLSSVD",
+    "ClassicalMDS",
     "DirectLDA",
     "FastICA",
     "ImplicitALS",

@@ -44,6 +44,14 @@ from lowdim.reference.recommender import (
     rating_factors,
     top_products,
 )
+from lowdim.reference.scaling import (
+    disparities,
+    landmark_scaling,
+    neighbor_ranks,
+    smacof,
+    stress,
+    trustworthiness,
+)
 from lowdim.reference.two_views import cca, pls_scores
 
 __all__ = [
@@ -54,6 +62,7 @@ __all__ = [
     "class_scatter",
     "classical_scaling",
     "direct_discriminants",
+    "disparities",
     "fastica",
     "fastica_update",
     "fisher_discriminants",
@@ -65,8 +74,10 @@ __all__ = [
     "isomap",
     "kneighbors",
     "kneighbors_graph",
+    "landmark_scaling",
     "latent_posteriors",
     "multiplicative_update",
+    "neighbor_ranks",
     "nmf_coefficients",
     "nndsvd",
     "pairwise_distances",
@@ -80,7 +91,10 @@ __all__ = [
     "rating_factors",
     "ratio_product",
     "residual_variances",
+    "smacof",
     "sparse_product",
+    "stress",
     "top_products",
+    "trustworthiness",
     "weighted_hals_update",
 ]

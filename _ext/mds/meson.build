@@ -1,0 +1,5 @@
+modules += {
+  'mds/smacof': [both_types, every_tier],
+  'mds/monotone': [['float64'], every_tier],
+  'mds/ranks': [both_types, every_tier],
+}
