@@ -1,1 +1,7 @@
-modules += {}
+modules += {
+  'spectral/ordering': [['float64'], ['base']],
+  'spectral/structure': [['float64'], ['base']],
+  'spectral/factor': [['float64'], every_tier],
+  'spectral/chebyshev': [['float64'], every_tier],
+  'spectral/patches': [['float64'], every_tier],
+}
