@@ -1,0 +1,1 @@
+VARIANTS = [{}, {"affinity": "rbf", "gamma": 1e-4}]
