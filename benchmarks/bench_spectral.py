@@ -8,7 +8,6 @@ from scipy.sparse.csgraph import laplacian
 from scipy.stats import spearmanr
 from sklearn import manifold
 from sklearn.datasets import make_swiss_roll
-from tests.datasets import arrays, fashion, normal
 
 from lowdim import (
     KNeighborsClassifier,
@@ -17,6 +16,7 @@ from lowdim import (
     SpectralEmbedding,
     reference,
 )
+from tests.datasets import arrays, fashion, normal
 
 COST = ("reconstruction error", lambda model: model.reconstruction_error_)
 

@@ -31,4 +31,5 @@ def step(
                     sums[v] += splat(data[p]) * load(rows + <Py_ssize_t> indices[p] * WIDTH + v * LANES)
             for v in range(VECS):
                 out = &previous[i, v * LANES]
-                store(out, splat(gain) * sums[v] + splat(shift) * load(&current[i, v * LANES]) + splat(keep) * load(out))
+                sums[v] = splat(gain) * sums[v] + splat(shift) * load(&current[i, v * LANES])
+                store(out, sums[v] + splat(keep) * load(out))

@@ -107,13 +107,13 @@ cdef class Panels:
                     out += height
 
     def eliminate(
-        self, double[::1] lower, double[::1] upper, double least_pivot, int[::1] slot, int start, int stop, bint spread
+        self, double[::1] lower, double[::1] upper, double least, int[::1] slot, int start, int stop, bint spread
     ):
         """Factor these panels in turn and, with `spread`, subtract each from all that follow."""
         cdef int panel
         with nogil:
             for panel in range(start, stop):
-                self.factor_panel(panel, &lower[self.offsets[panel]], &upper[self.offsets[panel]], least_pivot, &slot[0])
+                self.factor_panel(panel, &lower[self.offsets[panel]], &upper[self.offsets[panel]], least, &slot[0])
                 if spread:
                     self.update(panel, &lower[0], &upper[0], &slot[0], self.width(panel), self.height(panel))
 
@@ -166,7 +166,9 @@ cdef class Panels:
                     at = find(target_rows, at + 1, tall, rows[i])
                 slot[i - start] = at
             source, out = self.offsets[panel] + start, self.offsets[target]
-            subtract_product(lower + source, upper + source, height, depth, height - start, columns, lower + out, tall, slot)
+            subtract_product(
+                lower + source, upper + source, height, depth, height - start, columns, lower + out, tall, slot
+            )
             if upper != lower:
                 subtract_product(
                     upper + source, lower + source, height, depth, height - start, columns, upper + out, tall, slot

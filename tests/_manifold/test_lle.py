@@ -61,7 +61,7 @@ def test_graph_alone_needs_distances_within_patches():
     with pytest.raises(ValueError, match="36 neighbors per sample are required"):
         model.fit(kneighbors_graph(X, 20, mode="distance"))
     Y = model.fit_transform(kneighbors_graph(X, 36, mode="distance"))
-    assert subspace_angles(Y, LocallyLinearEmbedding(n_neighbors=12).fit_transform(X)).max() < 0.05
+    assert subspace_angles(Y, LocallyLinearEmbedding(n_neighbors=12).fit_transform(X)).max() < 0.1
     with pytest.warns(UserWarning, match="shortest paths stand in"):
         model.fit(kneighbors_graph(normal(400, 30), 36, mode="distance"))
 

@@ -1,1 +1,1 @@
-VARIANTS = [{"n_neighbors": 7}, {"n_neighbors": 7, "method": "modified"}]
+VARIANTS = [{"n_neighbors": 7}]

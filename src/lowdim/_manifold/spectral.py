@@ -155,15 +155,15 @@ class SpectralEmbedding(GraphTransformer):
         else:
             affinity = self._whole_affinity(rows)
             self.component_labels_ = affinity_components(affinity)
-            if self.component_labels_.any():
-                unjoined = self.component_labels_
-                warnings.warn(
-                    f"The affinities fall into {unjoined.max() + 1} connected components, so the first "
-                    "coordinates only tell those apart; see component_labels_.",
-                    stacklevel=3,
-                )
+            unjoined = self.component_labels_ if self.component_labels_.any() else None
         tol = 1e-8 if isinstance(self.eigen_tol, str) else self.eigen_tol
         self._map = laplacian_eigenmap(affinity, self.n_components, tol, unjoined)
+        if unjoined is not None:
+            warnings.warn(
+                f"The affinities fall into {unjoined.max() + 1} connected components, so the first "
+                "coordinates only tell those apart; see component_labels_.",
+                stacklevel=3,
+            )
         self.affinity_matrix_ = sparse_output_class()(affinity) if sp.issparse(affinity) else affinity
         self.embedding_, self.eigenvalues_ = self._map.vectors.astype(rows.dtype), self._map.values
         self._n_features_out = self.n_components

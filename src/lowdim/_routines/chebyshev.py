@@ -80,8 +80,10 @@ class FilteredBlock:
 
     def _largest_value(self) -> float:
         """A little above the largest eigenvalue, from a few steps of Lanczos."""
-        x, before = self._rng.random(self._null.shape[1]) - 0.5, np.zeros(1)
-        diagonal, beside = [], [float(np.linalg.norm(x))]
+        x: np.ndarray = self._rng.random(self._null.shape[1]) - 0.5
+        before = np.zeros(len(x))
+        diagonal: list[float] = []
+        beside = [float(np.linalg.norm(x))]
         while len(diagonal) < _BOUND_STEPS and beside[-1] > 0:
             image = x = x / beside[-1]
             for factor in reversed(self._factors):

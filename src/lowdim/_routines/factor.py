@@ -68,7 +68,7 @@ class Structure:
 
 
 def _minimum_degree(starts: np.ndarray, lists: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The cliques in order; each vertex's parent, pivots and boundary. Vertex n is the root, with the rest."""
+    """The cliques in order; each vertex's parent, pivots and boundary. The root, n, takes the rest."""
     n, native = len(starts) - 1, loops("ordering")
     sequence, memory = np.empty(n, np.intc), np.empty(n * native.node_bytes, np.uint8)
     heads = np.full(n + 1, -1, np.intc), np.full(2 ** min(n.bit_length(), 14), -1, np.intc)

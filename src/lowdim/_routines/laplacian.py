@@ -127,7 +127,7 @@ def _normalised_laplacian(affinity: Matrix) -> tuple[Matrix, np.ndarray, float]:
 
 
 def _null_vectors(degrees: np.ndarray, components: np.ndarray, k: int) -> np.ndarray:
-    """Orthonormal rows: the trivial vector, then up to k that each set one component apart from the smaller."""
+    """Orthonormal rows: the trivial vector, then up to k that each set a component against the rest."""
     volumes = np.bincount(components, degrees)
     largest = np.argsort(-volumes, kind="stable")[: min(k, np.count_nonzero(volumes) - 1)]
     rest, rows = np.ones(len(degrees), bool), [np.ones(len(degrees))]

@@ -1,5 +1,7 @@
 """Linear maps that keep the neighbours of a graph close."""
 
+import operator
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -67,5 +69,5 @@ def _roughness(X: Matrix, laplacian: Matrix, mean: np.ndarray) -> np.ndarray:
 
     size = max(_ROWS_PER_PRODUCT, 2**18 // X.shape[1])
     with blas_threads(1):
-        total = reduce_tasks(work, np.add, range(0, len(X), size), scratch_bytes=16 * X.shape[1] ** 2)
+        total = reduce_tasks(work, operator.iadd, range(0, len(X), size), scratch_bytes=16 * X.shape[1] ** 2)
     return (total + total.T) / 2

@@ -1,4 +1,4 @@
-"""A patch is a row with its k neighbours. Its Gram matrix holds the products of their offsets from the row."""
+"""A patch is a row with its k neighbours. Its Gram matrix holds the products of their offsets from it."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -59,7 +59,7 @@ class FeaturePatches:
 class DistancePatches:
     """Gram matrices from distances alone, each up to its own factor.
 
-    Where a sparse graph lacks the distance between two neighbours, their shortest path in the patch stands in.
+    Where a sparse graph lacks the distance between two neighbours, the shortest path in the patch is used.
     """
 
     def __init__(self, distances: Matrix) -> None:
@@ -115,7 +115,7 @@ def barycentres(grams: np.ndarray, reg: float) -> np.ndarray:
 
 
 def eigenpairs(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Descending eigenvalues (m, k), 0 where negative or rounding, and the vectors as rows, in place of `grams`."""
+    """Descending eigenvalues (m, k), 0 where negligible, and the vectors as rows, written over `grams`."""
     native, (m, k, _) = loops("patches"), grams.shape
     values = np.empty((m, k))
     native.diagonalise(grams, aligned_empty(2 * k * k * native.lanes, np.float64), values)
