@@ -79,3 +79,10 @@ def test_bad_affinities():
         model.fit(-np.ones((5, 5)))
     with pytest.warns(UserWarning, match="not symmetric"):
         model.fit(np.triu(np.ones((5, 5))))
+
+
+def test_rows_that_take_two_values():
+    X = np.arange(20_000)[:, None] % 2
+    with pytest.warns(UserWarning, match="2 connected components"):
+        Y = SpectralEmbedding(n_neighbors=6).fit_transform(X)
+    assert abs(np.corrcoef(Y[:, 0], X[:, 0])[0, 1]) > 0.99

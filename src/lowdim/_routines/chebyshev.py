@@ -80,7 +80,7 @@ class FilteredBlock:
 
     def _largest_value(self) -> float:
         """A little above the largest eigenvalue, from a few steps of Lanczos."""
-        x: np.ndarray = self._rng.random(self._null.shape[1]) - 0.5
+        x: Matrix = self._rng.random(self._null.shape[1]) - 0.5
         before = np.zeros(len(x))
         diagonal: list[float] = []
         beside = [float(np.linalg.norm(x))]

@@ -79,7 +79,8 @@ def _sparse_route(factors: list[Matrix], k: int, null: np.ndarray, tol: float) -
             block = block or FilteredBlock(factors, k, null, tol)
             if block.remaining:
                 block.advance()
-            expected = block.remaining
+            # Among crowded eigenvalues the estimate stays hopeful, so what has been spent counts too.
+            expected = block.remaining and max(block.remaining, block.products)
             advance()
     assert block is not None
     return block.values[:k], block.rows[:k].T
