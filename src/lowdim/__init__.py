@@ -16,7 +16,10 @@ from lowdim._linear.truncated_svd import TruncatedSVD
 from lowdim._manifold.classical_mds import ClassicalMDS
 from lowdim._manifold.geodesic import geodesic_distances
 from lowdim._manifold.isomap import Isomap
+from lowdim._manifold.lle import LocallyLinearEmbedding
+from lowdim._manifold.lpp import LocalityPreservingProjection
 from lowdim._manifold.mds import MDS
+from lowdim._manifold.spectral import SpectralEmbedding
 from lowdim._neighbors.classifier import KNeighborsClassifier
 from lowdim._neighbors.nearest import NearestNeighbors, kneighbors_graph
 from lowdim._neighbors.pairwise import pairwise_distances, pairwise_kernels
@@ -41,10 +44,13 @@ __all__ = [
     "KNeighborsClassifier",
     "KNeighborsTransformer",
     "LinearDiscriminantAnalysis",
+    "LocalityPreservingProjection",
+    "LocallyLinearEmbedding",
     "NearestNeighbors",
     "PLSCanonical",
     "PLSRegression",
     "ProbabilisticPCA",
+    "SpectralEmbedding",
     "TruncatedSVD",
     "config_context",
     "geodesic_distances",

@@ -52,6 +52,12 @@ from lowdim.reference.scaling import (
     stress,
     trustworthiness,
 )
+from lowdim.reference.spectral import (
+    laplacian_eigenmap,
+    locality_preserving_projection,
+    locally_linear_embedding,
+    smallest_eigenpairs,
+)
 from lowdim.reference.two_views import cca, pls_scores
 
 __all__ = [
@@ -75,7 +81,10 @@ __all__ = [
     "kneighbors",
     "kneighbors_graph",
     "landmark_scaling",
+    "laplacian_eigenmap",
     "latent_posteriors",
+    "locality_preserving_projection",
+    "locally_linear_embedding",
     "multiplicative_update",
     "neighbor_ranks",
     "nmf_coefficients",
@@ -92,6 +101,7 @@ __all__ = [
     "ratio_product",
     "residual_variances",
     "smacof",
+    "smallest_eigenpairs",
     "sparse_product",
     "stress",
     "top_products",
