@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.eigen import _orthonormal_extension
+from lowdim._routines.eigen import orthonormal_extension
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
 from lowdim._runtime.pool import map_ranges
@@ -42,7 +42,7 @@ class FilteredBlock:
         self._rotate(self._polynomial(self.rows, degree, 1 / radius, -centre / radius))
 
     def _rotate(self, rows: np.ndarray) -> None:
-        rows = _orthonormal_extension(self._null, rows, self._rng)
+        rows = orthonormal_extension(self._null, rows, self._rng)
         images = self._polynomial(rows, 1, 1, 0)
         self.values, mix = np.linalg.eigh(images @ rows.T)
         self.rows, k = mix.T @ rows, self._k
