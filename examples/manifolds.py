@@ -28,7 +28,7 @@ for axes, (name, model) in zip(figure.subplots(2, 5).flat, METHODS.items(), stri
     model.fit(X[:1000])  # The first call loads the hot loops, which is not the method's time.
     start = time.perf_counter()
     embedding = model.fit_transform(X)
-    title = f"{name}: {1000 * (time.perf_counter() - start):.0f} ms"
+    title = f"{name}: {1000 * (time.perf_counter() - start):.1f} ms"
     axes.scatter(*embedding.T, c=position, s=3)
     axes.set(title=title, xticks=[], yticks=[])
     print(title)
