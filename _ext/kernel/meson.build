@@ -1,1 +1,5 @@
-modules += {}
+modules += {
+  'kernel/gram': [both_types, ['base']],
+  'kernel/monomials': [both_types, every_tier],
+  'kernel/network': [both_types, every_tier],
+}

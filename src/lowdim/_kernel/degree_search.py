@@ -1,0 +1,191 @@
+"""Choose a polynomial degree by validation."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MetaEstimatorMixin, clone, is_classifier
+from sklearn.metrics import check_scoring, make_scorer, mean_squared_error, zero_one_loss
+from sklearn.model_selection import check_cv, cross_validate
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from lowdim._base.estimator import Estimator, fitted, fitting
+from lowdim._base.parameters import BOOLEAN, CALLABLE, NONE, Rule, integer, number
+from lowdim._kernel.polynomial_features import PolynomialFeatures
+from lowdim._routines.arrays import Matrix
+from lowdim._runtime.progress import progress
+
+
+def _if_estimator_has(name: str) -> Callable[..., Any]:
+    return available_if(lambda search: hasattr(search.estimator, name))
+
+
+class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
+    """Fit an estimator on polynomial features of degree 1, 2, ... until validation stops improving.
+
+    Every degree is judged on the same splits, and the best is refitted on all rows.
+
+    Parameters
+    ----------
+    estimator : classifier or regressor
+        It gets no column of ones, so it should fit its own intercept.
+    max_degree : int, default=5
+    cv : int, splitter or iterable of splits, default=5
+        As in scikit-learn's `cross_validate`.
+    scoring : str or callable, default=None
+        A scikit-learn scorer; the error is minus its score. By default the error is the share of wrong
+        labels for a classifier, and otherwise the mean squared error.
+    tol : float, default=1e-3
+        A degree improves if it lowers the best validation error by more than this share of degree 1's.
+    patience : int, default=1
+        Stop after this many degrees in a row that do not improve. 2 steps over the idle degrees of a purely
+        odd or even function.
+    interaction_only : bool, default=False
+        Use only products of distinct columns.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    degrees_ : ndarray of shape (n_tried,)
+    dimensions_ : ndarray of shape (n_tried,)
+        The number of features at each degree, without the constant.
+    vc_bounds_ : ndarray of shape (n_tried,)
+        `dimensions_ + 1`, which bounds the VC dimension of a linear classifier on them.
+    train_errors_, validation_errors_ : ndarray of shape (n_tried,)
+        Means over the splits.
+    best_degree_ : int
+    polynomial_, estimator_ : PolynomialFeatures and estimator
+        The two steps of the refitted model.
+    classes_ : ndarray
+        Only for a classifier.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if X had column names.
+
+    References
+    ----------
+    V. Vapnik, "The Nature of Statistical Learning Theory", Springer, 1995, chapter 4.
+
+    Examples
+    --------
+    >>> from lowdim import LinearDiscriminantAnalysis, PolynomialDegreeSearch
+    >>> from sklearn.datasets import make_circles
+    >>> X, ring = make_circles(300, factor=0.3, noise=0.05, random_state=0)
+    >>> search = PolynomialDegreeSearch(LinearDiscriminantAnalysis(), 6).fit(X, ring)
+    >>> search.best_degree_, search.vc_bounds_
+    (2, array([ 3,  6, 10]))
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "estimator": Rule(lambda value: hasattr(value, "fit"), "an estimator"),
+        "max_degree": integer(1),
+        "scoring": Rule(lambda value: isinstance(value, str), "a scorer's name") | CALLABLE | NONE,
+        "tol": number(0),
+        "patience": integer(1),
+        "interaction_only": BOOLEAN,
+    }
+    _accepts_sparse = True
+
+    def __init__(
+        self,
+        estimator: Any,
+        max_degree: int = 5,
+        *,
+        cv: Any = 5,
+        scoring: str | Callable[..., float] | None = None,
+        tol: float = 1e-3,
+        patience: int = 1,
+        interaction_only: bool = False,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.max_degree = max_degree
+        self.cv = cv
+        self.scoring = scoring
+        self.tol = tol
+        self.patience = patience
+        self.interaction_only = interaction_only
+        self.verbose = verbose
+
+    @fitting
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search, then refit. `groups` goes to the splitter."""
+        rows = self._validate(X, reset=True)
+        if y is None:
+            raise ValueError("PolynomialDegreeSearch requires y to be passed, but the target y is None.")
+        splits = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(rows, y, groups))
+        tried, self.best_degree_ = self._search(rows, y, splits)
+        self.dimensions_, self.train_errors_, self.validation_errors_ = map(np.array, zip(*tried, strict=True))
+        self.degrees_, self.vc_bounds_ = np.arange(1, len(tried) + 1), self.dimensions_ + 1
+        self.polynomial_ = self._polynomial(self.best_degree_)
+        self.estimator_ = clone(self.estimator).fit(self.polynomial_.fit_transform(rows), y)
+        return self
+
+    @fitted
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The best model's predictions."""
+        return self.estimator_.predict(self._expand(X))
+
+    @_if_estimator_has("predict_proba")
+    @fitted
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The best model's probabilities."""
+        return self.estimator_.predict_proba(self._expand(X))
+
+    @_if_estimator_has("decision_function")
+    @fitted
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """The best model's decision function."""
+        return self.estimator_.decision_function(self._expand(X))
+
+    @fitted
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The best model's score under `scoring`, or by default its own."""
+        return check_scoring(self.estimator_, self.scoring)(self.estimator_, self._expand(X), y)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.estimator_.classes_
+
+    def _search(self, X: Matrix, y: ArrayLike, splits: list[Any]) -> tuple[list[tuple[int, float, float]], int]:
+        """The dimension and both errors of each degree tried, and the best degree."""
+        tried, best = [self._assess(X, y, splits, 1)], 1
+        with progress("degrees", self.max_degree - 1) as advance:
+            while len(tried) < min(self.max_degree, best + self.patience):
+                try:
+                    tried.append(self._assess(X, y, splits, len(tried) + 1))
+                except MemoryError as error:
+                    warnings.warn(f"The search stopped after degree {len(tried)}. {error}", stacklevel=4)
+                    break
+                if tried[-1][2] < tried[best - 1][2] - self.tol * abs(tried[0][2]):
+                    best = len(tried)
+                advance()
+        return tried, best
+
+    def _assess(self, X: Matrix, y: ArrayLike, splits: list[Any], degree: int) -> tuple[int, float, float]:
+        # The expansion learns nothing from the rows, so all splits can share it.
+        features = self._polynomial(degree).fit_transform(X)
+        loss = zero_one_loss if is_classifier(self.estimator) else mean_squared_error
+        scoring = self.scoring or make_scorer(loss, greater_is_better=False)
+        scores = cross_validate(
+            self.estimator, features, y, cv=splits, scoring=scoring, return_train_score=True, error_score="raise"
+        )
+        return features.shape[1], 0 - scores["train_score"].mean(), 0 - scores["test_score"].mean()
+
+    def _polynomial(self, degree: int) -> PolynomialFeatures:
+        polynomial = PolynomialFeatures(degree, interaction_only=self.interaction_only, include_bias=False)
+        return polynomial.set_output(transform="default")
+
+    def _expand(self, X: ArrayLike) -> Matrix:
+        return self.polynomial_.transform(self._validate(X, reset=False))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.estimator_type, tags.target_tags = inner.estimator_type, inner.target_tags
+        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        tags.input_tags.sparse = inner.input_tags.sparse
+        return tags

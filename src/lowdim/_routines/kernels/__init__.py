@@ -1,0 +1,1 @@
+"""Kernel methods: Gram matrices, landmarks, and the three solvers over them."""

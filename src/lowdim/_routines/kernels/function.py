@@ -1,0 +1,132 @@
+"""A kernel with its settings, and functions that are sums of it."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lowdim._routines.arrays import Matrix, peak_magnitude
+from lowdim._routines.blocks import DOUBLE, SINGLE, float_type, read_rows, round_up
+from lowdim._routines.metrics import Metric
+from lowdim._routines.pairwise import KERNEL_PARAMETERS, distance_matrix, kernel_matrix
+from lowdim._routines.panels import central_point
+from lowdim._routines.projection import project
+from lowdim._runtime.memory import require_memory
+
+_BOUNDED = ("rbf", "laplacian", "chi2", "cosine", "sigmoid")
+_BLOCK_VALUES = 2**24
+_MEDIAN_ROWS = 256
+
+
+class Kernel(NamedTuple):
+    """Rows are compared with a basis: other rows, or for "precomputed" the numbers of its columns."""
+
+    name: str | Callable[..., float]
+    gamma: float = 1.0
+    degree: float = 3
+    coef0: float = 1.0
+    params: dict[str, Any] | None = None
+    origin: np.ndarray | None = None  # Taken off every row first.
+
+    @property
+    def is_definite(self) -> bool:
+        """Whether every centred Gram matrix is positive semi-definite."""
+        if self.name in ("poly", "polynomial"):
+            return self.coef0 >= 0 and self.degree == int(self.degree)
+        return self.name in ("linear", "rbf", "laplacian", "cosine", "chi2", "additive_chi2")
+
+    def basis(self, X: Matrix, rows: np.ndarray | None = None) -> Matrix:
+        """The basis made of some training rows, or all."""
+        if self.name == "precomputed":
+            return np.arange(X.shape[0]) if rows is None else rows
+        return self._shifted(X if rows is None else X[rows], X.dtype)
+
+    def gram(self, X: Matrix, dtype: np.dtype) -> np.ndarray:
+        """A new matrix of the kernel between all training rows."""
+        if self.name == "precomputed":
+            return np.array(read_rows(X, slice(None), dtype), order="C")
+        rows = self._shifted(X, dtype)
+        return self._evaluate(rows, rows)
+
+    def between(self, X: Matrix, basis: Matrix, dtype: np.dtype) -> np.ndarray:
+        """The kernel between rows and a basis, in `dtype` or wider."""
+        dtype = np.promote_types(dtype, X.dtype)
+        if self.name == "precomputed":
+            return read_rows(X[:, basis], slice(None), dtype)
+        return self._evaluate(self._shifted(X, dtype), basis)
+
+    def _shifted(self, X: Matrix, dtype: np.dtype) -> Matrix:
+        if self.origin is None:
+            return X.astype(dtype, copy=False)
+        return read_rows(X, slice(None), dtype) - self.origin.astype(dtype)
+
+    def _evaluate(self, X: Matrix, Y: Matrix) -> np.ndarray:
+        if callable(self.name):
+            K = distance_matrix(X, Y, Metric(self.name, self.params or {}))
+        else:
+            K = kernel_matrix(X, Y, self.name, gamma=self.gamma, degree=self.degree, coef0=self.coef0)
+        if self.name in _BOUNDED or not math.isnan(peak_magnitude(K)):
+            return K
+        if K.dtype == SINGLE:
+            return self._evaluate(X.astype(DOUBLE), Y)
+        raise ValueError("The kernel's values are not all finite. Rescale the data, or lower gamma or degree.")
+
+
+class Expansion(NamedTuple):
+    """The function (kernel(x, basis) - means) @ weights + offset, evaluated in `dtype` or wider."""
+
+    kernel: Kernel
+    basis: Matrix
+    dtype: str
+    means: np.ndarray
+    weights: np.ndarray
+    offset: np.ndarray | None = None
+
+    def at(self, X: Matrix) -> np.ndarray:
+        """Its value at each row, in the rows' type."""
+        n_bytes = 2 * X.shape[0] * self.weights.shape[1] * X.dtype.itemsize
+        require_memory(n_bytes, "The result", "Lower n_components, or pass fewer rows at a time.")
+        slices, dtype = block_slices(X.shape[0], len(self.means)), np.dtype(self.dtype)
+        parts = [X] if len(slices) == 1 else (X[rows] for rows in slices)
+        return self.of_blocks((self.kernel.between(part, self.basis, dtype) for part in parts), float_type(X))
+
+    def of_blocks(self, blocks: Iterable[np.ndarray], dtype: np.dtype) -> np.ndarray:
+        parts = [project(K, self.weights, self.means, self.offset) for K in blocks]
+        return parts[0].astype(dtype, copy=False) if len(parts) == 1 else np.concatenate(parts, dtype=dtype)
+
+    def scaled(self, factors: np.ndarray) -> "Expansion":
+        """The first len(factors) outputs, each times its factor."""
+        offset = None if self.offset is None else self.offset[: len(factors)] * factors
+        return self._replace(weights=self.weights[:, : len(factors)] * factors, offset=offset)
+
+
+def block_slices(n: int, width: int) -> list[slice]:
+    """Blocks of rows, long enough that packing the basis for each costs little."""
+    size = round_up(min(max(1024, _BLOCK_VALUES // width), 2**14), 192)
+    return [slice(start, start + size) for start in range(0, n, size)]
+
+
+def resolve_kernel(
+    X: Matrix, name: Any, gamma: float | str | None, degree: float, coef0: float, params: dict | None
+) -> Kernel:
+    """Settle what depends on the training rows. The methods all centre, so a linear kernel may move them."""
+    if gamma == "median" and not callable(name) and "gamma" in KERNEL_PARAMETERS.get(name, ()):
+        gamma = _median_gamma(X, name)
+    elif gamma is None or isinstance(gamma, str):
+        gamma = 1.0 if name == "chi2" else 1 / X.shape[1]
+    origin = central_point(X) if name == "linear" and isinstance(X, np.ndarray) else None
+    return Kernel(name, gamma, degree, coef0, params, origin)
+
+
+def _median_gamma(X: Matrix, name: str) -> float:
+    """1 / the median, over distinct rows of a fixed sample, of the distance that the kernel uses."""
+    if X.shape[0] > _MEDIAN_ROWS:
+        X = X[np.random.default_rng(0).choice(X.shape[0], _MEDIAN_ROWS, replace=False)]
+    X = X.astype(DOUBLE)
+    if name == "chi2":
+        distances = -kernel_matrix(X, X, "additive_chi2")
+    else:
+        distances = distance_matrix(X, X, Metric("manhattan" if name == "laplacian" else "sqeuclidean", {}))
+    positive = distances[distances > 1e-300]
+    return 1 / float(np.median(positive)) if positive.size else 1.0

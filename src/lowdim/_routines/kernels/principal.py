@@ -1,0 +1,83 @@
+"""Principal components in a kernel's feature space."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.blocks import DOUBLE, SINGLE, float_type
+from lowdim._routines.eigen import canonical_signs
+from lowdim._routines.kernels.function import Expansion, Kernel
+from lowdim._routines.kernels.gram import KernelRidge, centred_gram, warn_indefinite
+from lowdim._routines.kernels.landmarks import Landmarks
+from lowdim._routines.moments import Moments, merge, summarise
+from lowdim._routines.projection import inverse_or_zero
+from lowdim._routines.whitening import leading_eigenpairs
+from lowdim._runtime.memory import memory_budget, require_memory
+
+# Eigenvalues below this share of the largest are rounding.
+_SMALLEST_SHARE = 1e-12
+
+
+class Components(NamedTuple):
+    """Eigenpairs of the centred Gram matrix, and the function that gives any row's coordinates."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+    expansion: Expansion
+
+
+def exact_components(kernel: Kernel, X: Matrix, k: int | None) -> Components:
+    """The k largest, or all. A value that is negative, or lost in rounding, is 0."""
+    is_few = k is not None and X.shape[0] >= 8 * k + 300
+    for dtype in (SINGLE, DOUBLE) if is_few and X.dtype == SINGLE else (DOUBLE,):
+        gram = centred_gram(kernel, X, dtype, copies=1 if is_few else 5)
+        if dtype == DOUBLE or 1e-15 < gram.peak < 1e15:
+            values, vectors = leading_eigenpairs(gram.centred, k, float(np.finfo(dtype).eps))
+            if dtype == DOUBLE or values[-1] > 100 * (gram.noise + gram.eps * values[0]):
+                break
+        del gram
+    floor = gram.noise + _SMALLEST_SHARE * abs(values[0])
+    if values[-1] < -100 * floor and not kernel.is_definite:
+        warn_indefinite(values[-1], values[0])
+    values, vectors = np.where(values > floor, values, 0.0), vectors * canonical_signs(vectors)
+    return Components(values, vectors, gram.expansion(vectors * inverse_or_zero(np.sqrt(values))))
+
+
+def landmark_components(landmarks: Landmarks, X: Matrix, k: int | None) -> Components:
+    """The same for the landmarks' approximation of the kernel."""
+    landmarks = for_components(landmarks, k, float_type(X))
+    n, m = X.shape[0], len(landmarks.indices)
+    require_memory(24 * n * (k or m), "The embedding", "Lower n_components.")
+    n_bytes = n * m * np.dtype(landmarks.dtype).itemsize
+    # Kept blocks spare the scores a second evaluation of the kernel.
+    can_keep = not landmarks.whiten_rows and 4 * n_bytes <= memory_budget(4 * n_bytes)
+    kept = list(landmarks.blocks(X)) if can_keep else []
+    moments = reduce(merge, (summarise(block, arithmetic="fast") for block in kept or landmarks.blocks(X)))
+    values, expansion = finish_components(landmarks, moments, k)
+    scores = expansion.of_blocks(kept, float_type(X)) if kept else expansion.at(X)
+    signs = canonical_signs(scores)
+    vectors = scores * (signs * inverse_or_zero(np.sqrt(values)))
+    return Components(values, vectors, expansion.scaled(signs))
+
+
+def for_components(landmarks: Landmarks, k: int | None, dtype: np.dtype) -> Landmarks:
+    """The landmarks, with arithmetic fine enough for k components."""
+    variances = np.sort(landmarks.variances)[::-1]
+    return landmarks.resolving(variances[:k][-1], dtype)
+
+
+def finish_components(landmarks: Landmarks, moments: Moments, k: int | None) -> tuple[np.ndarray, Expansion]:
+    """The eigenvalues and the coordinates, from the merged moments of `landmarks.blocks`."""
+    values, axes = leading_eigenpairs(landmarks.finish_scatter(moments.scatter), k)
+    floor = _SMALLEST_SHARE * values[0] + moments.weight * landmarks.noise
+    values, missing = np.where(values > floor, values, 0.0), (k or len(values)) - len(values)
+    axes = np.pad(axes * (values > 0), ((0, 0), (0, missing)))
+    return np.pad(values, (0, missing)), landmarks.expansion(moments.mean, axes)
+
+
+def pre_image_map(kernel: Kernel, codes: np.ndarray, X: np.ndarray, alpha: float) -> Expansion:
+    """Kernel ridge regression, with an intercept, of the rows on their codes."""
+    ridge, mean = KernelRidge(kernel, codes, alpha, relative=False), X.mean(axis=0, dtype=DOUBLE)
+    return ridge.expansion(ridge.solve(X - mean))._replace(offset=mean)
