@@ -2,4 +2,5 @@ modules += {
   'kernel/gram': [both_types, ['base']],
   'kernel/monomials': [both_types, every_tier],
   'kernel/network': [both_types, every_tier],
+  'kernel/symmetric': [both_types, every_tier],
 }

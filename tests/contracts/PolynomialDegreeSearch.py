@@ -1,8 +1,3 @@
-from sklearn.linear_model import Ridge
+from lowdim import LinearDiscriminantAnalysis
 
-VARIANTS = [{"estimator": Ridge(), "max_degree": 2, "cv": 2}]
-EXPECTED_FAILURES = {"sparse_equals_dense": "Ridge solves sparse problems only to a tolerance."}
-
-
-def output(fitted, X):
-    return fitted.predict(X)
+VARIANTS = [{"estimator": LinearDiscriminantAnalysis(), "max_degree": 2, "cv": 2}]

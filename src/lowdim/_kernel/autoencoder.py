@@ -31,7 +31,7 @@ class Autoencoder(Transformer):
     activation : {"relu", "tanh", "identity", "linear"}, default="relu"
         Of the hidden layers. The last two are the same, and give PCA's subspace.
     batch_size : int or "auto", default="auto"
-        The most rows in one step. "auto" is an eighth of them, between 16 and 128.
+        The most rows in one step. "auto" is an eighth of them, up to 128.
     learning_rate_init : float, default=0.003
     max_iter : int, default=1000
         The most passes over the rows.
@@ -119,7 +119,7 @@ class Autoencoder(Transformer):
         """Train on the rows of X."""
         rows, self.mean_, scale = standardised(self._validate(X, reset=True))
         encoder, n = [rows.shape[1], *map(int, self.hidden_layer_sizes)], len(rows)
-        batch_size = min(max(16, n // 8), 128) if self.batch_size == "auto" else int(self.batch_size)
+        batch_size = min(-(-n // 8), 128) if self.batch_size == "auto" else int(self.batch_size)
         layers, losses, converged = train(
             rows,
             [*encoder, int(self.n_components), *encoder[::-1]],

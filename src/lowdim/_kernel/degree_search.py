@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.metrics import check_scoring, make_scorer, mean_squared_error, zero_one_loss
 from sklearn.model_selection import check_cv, cross_validate
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from lowdim._base.estimator import Estimator, fitted, fitting
@@ -117,9 +117,12 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
         rows = self._validate(X, reset=True)
         if y is None:
             raise ValueError("PolynomialDegreeSearch requires y to be passed, but the target y is None.")
+        assert_all_finite(np.asarray(y), input_name="y")
         splits = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(rows, y, groups))
         tried, self.best_degree_ = self._search(rows, y, splits)
-        self.dimensions_, self.train_errors_, self.validation_errors_ = map(np.array, zip(*tried, strict=True))
+        self.dimensions_, self.train_errors_, self.validation_errors_ = map(
+            np.array, zip(*tried, strict=True)
+        )
         self.degrees_, self.vc_bounds_ = np.arange(1, len(tried) + 1), self.dimensions_ + 1
         self.polynomial_ = self._polynomial(self.best_degree_)
         self.estimator_ = clone(self.estimator).fit(self.polynomial_.fit_transform(rows), y)
@@ -151,7 +154,9 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
     def classes_(self) -> np.ndarray:
         return self.estimator_.classes_
 
-    def _search(self, X: Matrix, y: ArrayLike, splits: list[Any]) -> tuple[list[tuple[int, float, float]], int]:
+    def _search(
+        self, X: Matrix, y: ArrayLike, splits: list[Any]
+    ) -> tuple[list[tuple[int, float, float]], int]:
         """The dimension and both errors of each degree tried, and the best degree."""
         tried, best = [self._assess(X, y, splits, 1)], 1
         with progress("degrees", self.max_degree - 1) as advance:
@@ -172,7 +177,13 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
         loss = zero_one_loss if is_classifier(self.estimator) else mean_squared_error
         scoring = self.scoring or make_scorer(loss, greater_is_better=False)
         scores = cross_validate(
-            self.estimator, features, y, cv=splits, scoring=scoring, return_train_score=True, error_score="raise"
+            self.estimator,
+            features,
+            y,
+            cv=splits,
+            scoring=scoring,
+            return_train_score=True,
+            error_score="raise",
         )
         return features.shape[1], 0 - scores["train_score"].mean(), 0 - scores["test_score"].mean()
 

@@ -135,7 +135,9 @@ class KernelCCA(KernelTransformer):
             found = exact_correlations(kernels, [view.copy() for view in views], ridges, k)
         else:
             rng = generator(self.random_state)
-            landmarks = [choose_landmarks(kernels[view], views[view], self.n_landmarks, rng) for view in (0, 1)]
+            landmarks = [
+                choose_landmarks(kernels[view], views[view], self.n_landmarks, rng) for view in (0, 1)
+            ]
             self.landmark_indices_ = tuple(chosen.indices for chosen in landmarks)
             found = landmark_correlations(landmarks, views, ridges, k)
         warn_of_zero_components(found.values)

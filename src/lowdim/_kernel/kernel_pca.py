@@ -147,7 +147,9 @@ class KernelPCA(KernelTransformer):
         """Fit on rows (n_samples, n_features), or on their precomputed kernel (n_samples, n_samples)."""
         rows = self._validate(X, reset=True)
         if self.fit_inverse_transform and (self.kernel == "precomputed" or not isinstance(rows, np.ndarray)):
-            raise ValueError("fit_inverse_transform needs dense rows, not sparse ones or a precomputed kernel.")
+            raise ValueError(
+                "fit_inverse_transform needs dense rows, not sparse ones or a precomputed kernel."
+            )
         kernel = fit_kernel(rows, self._settings())
         k = self.n_components and min(self.n_components, rows.shape[0])
         if self.n_landmarks is None:
@@ -160,7 +162,11 @@ class KernelPCA(KernelTransformer):
         kept = np.count_nonzero(values) if k is None or self.remove_zero_eig else k
         warn_of_zero_components(values[:kept])
         self.eigenvalues_, self.eigenvectors_ = values[:kept], vectors[:, :kept].astype(rows.dtype, order="C")
-        self.gamma_, self._expansion, self._n_features_out = kernel.gamma, expansion.scaled(np.ones(kept)), kept
+        self.gamma_, self._expansion, self._n_features_out = (
+            kernel.gamma,
+            expansion.scaled(np.ones(kept)),
+            kept,
+        )
         self._pre_image = self._learn_pre_images() if self.fit_inverse_transform else None
         return self
 

@@ -19,10 +19,12 @@ from lowdim._runtime.memory import require_memory
 
 _DEGREE = integer(0)
 _DEGREE_RANGE = Rule(
-    lambda value: isinstance(value, tuple | list | np.ndarray)
-    and np.shape(value) == (2,)
-    and all(map(_DEGREE.allows, value))
-    and value[0] <= value[1],
+    lambda value: (
+        isinstance(value, tuple | list | np.ndarray)
+        and np.shape(value) == (2,)
+        and all(map(_DEGREE.allows, value))
+        and value[0] <= value[1]
+    ),
     "a pair (min_degree, max_degree) of them in ascending order",
 )
 
@@ -119,7 +121,10 @@ class PolynomialFeatures(Transformer):
             out = values = dense_monomials(rows, self._monomials, self.order)
         else:
             parts = sparse_monomials(rows, self._monomials)
-            out, values = sparse_output_class()(parts, shape=(rows.shape[0], self.n_output_features_)), parts[0]
+            out, values = (
+                sparse_output_class()(parts, shape=(rows.shape[0], self.n_output_features_)),
+                parts[0],
+            )
         may_overflow = self._monomials.highest * math.log2(max(peak, 1)) > 127
         if may_overflow and math.isnan(peak_magnitude(values)):
             raise ValueError(

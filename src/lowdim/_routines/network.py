@@ -65,7 +65,9 @@ def train(
             losses.append(sum(network.step(X, rows, rate / 2**halvings) for rows in batches) / X.size)
             if not math.isfinite(losses[-1]):
                 raise ValueError("Training diverged. Lower learning_rate_init.")
-            if len(losses) % window == 0:
+            if not losses[-1]:
+                halvings = _HALVINGS + 1
+            elif len(losses) % window == 0:
                 recent = sum(losses[-window:]) / window
                 halvings += earlier - recent < tol * (recent + 1e-3)
                 earlier = recent
@@ -74,7 +76,11 @@ def train(
 
 
 def forward(
-    X: np.ndarray, coefs: list[np.ndarray], intercepts: list[np.ndarray], activation: str, mean: np.ndarray | None
+    X: np.ndarray,
+    coefs: list[np.ndarray],
+    intercepts: list[np.ndarray],
+    activation: str,
+    mean: np.ndarray | None,
 ) -> np.ndarray:
     """X - mean through these layers, the last of which is linear."""
     dtype, width = float_type(X), max(map(len, intercepts))
@@ -104,7 +110,10 @@ class _Network:
         require_memory(n_values * dtype.itemsize, "The network", "Lower hidden_layer_sizes or batch_size.")
         self._state = _zeros((4, starts[-1]), dtype)
         self.layers, self._gradients = (
-            [row[start : start + math.prod(shape)].reshape(shape) for start, shape in zip(starts, shapes, strict=False)]
+            [
+                row[start : start + math.prod(shape)].reshape(shape)
+                for start, shape in zip(starts, shapes, strict=False)
+            ]
             for row in self._state[:2]
         )
         for layer in self.layers:

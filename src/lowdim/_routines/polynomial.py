@@ -106,7 +106,10 @@ def sparse_monomials(X: Matrix, monomials: Monomials) -> tuple[np.ndarray, np.nd
     frequencies = np.bincount(lengths)
     sizes = {int(length): monomials.count(int(length)) for length in np.flatnonzero(frequencies)}
     total, longest = sum(size * int(frequencies[length]) for length, size in sizes.items()), max(sizes)
-    index, spare = index_type(max(total, monomials.up_to(monomials.highest, d) + 1)), monomials.left_out(longest)
+    index, spare = (
+        index_type(max(total, monomials.up_to(monomials.highest, d) + 1)),
+        monomials.left_out(longest),
+    )
     entry_bytes = X.dtype.itemsize + np.dtype(index).itemsize
     what = f"An expansion to {monomials.count(d):,} columns with {total:,} stored values"
     require_memory((total + spare) * entry_bytes, what, _REMEDY)

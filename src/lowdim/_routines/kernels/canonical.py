@@ -36,27 +36,32 @@ def exact_correlations(
     """
     x, y = (
         KernelRidge(*view, relative=True, copies=copies)
-        for *view, copies in zip(kernels, views, ridges, (5, 4), strict=True)
+        for *view, copies in zip(kernels, views, ridges, (8, 7), strict=True)
     )
     x_hat, y_hat = x.hat(), y.hat()
     n = len(x_hat)
     with lapack_threads(n):
-        factor, order, rank, _ = lapack.dpstrf(x_hat, tol=max(x.resolution / n, 1e-15), lower=True)
+        factor, order, rank, _ = lapack.dpstrf(
+            x_hat, max(x.resolution / n, 1e-15), lower=True, overwrite_a=True
+        )
         factor[:, rank:], order = 0, order - 1
         y_hat = np.tril(y_hat)
         y_hat += np.tril(y_hat, -1).T
         # LAPACK forms L' A L in a third of the work of two products.
-        reduced = lapack.dsygst(y_hat[np.ix_(order, order)].T, factor, itype=2, lower=True, overwrite_a=True)[0]
+        reduced = lapack.dsygst(y_hat[np.ix_(order, order)].T, factor, itype=2, lower=True, overwrite_a=True)[
+            0
+        ]
         reduced = np.tril(reduced[: max(rank, 1), : max(rank, 1)])
         reduced += np.tril(reduced, -1).T
     values, vectors = _leading(np.ascontiguousarray(reduced), k)
     x_scores, inverse = np.empty((n, k)), inverse_or_zero(values)
     with lapack_threads(n):
-        x_scores[order] = blas.dtrmm(1.0, factor, np.pad(vectors, ((0, n - len(vectors)), (0, 0))), lower=True)
+        x_scores[order] = blas.dtrmm(
+            1.0, factor, np.pad(vectors, ((0, n - len(vectors)), (0, 0))), lower=True
+        )
         x_scores *= canonical_signs(x_scores)
         y_scores = y_hat @ x_scores * inverse
-        x_weights = (y_scores * inverse - x_scores) / x.penalty
-        y_weights = (x_scores * inverse - y_scores) / y.penalty
+        x_weights, y_weights = x.solve(y_scores) * inverse, y.solve(x_scores) * inverse
         return Correlations(
             values,
             x.expansion(x_weights * inverse_or_zero(x_scores.std(axis=0, ddof=1))),
@@ -75,13 +80,16 @@ def landmark_correlations(
         for rows in block_slices(n, p + len(y.indices))
     )
     moments = reduce(merge, summaries)
-    x_scatter, y_scatter = x.finish_scatter(moments.scatter[:p, :p]), y.finish_scatter(moments.scatter[p:, p:])
+    x_scatter, y_scatter = (
+        x.finish_scatter(moments.scatter[:p, :p]),
+        y.finish_scatter(moments.scatter[p:, p:]),
+    )
     x_root = _inverse_root(x_scatter, x.penalty(ridges[0], x_scatter, n))
     y_root = _inverse_root(y_scatter, y.penalty(ridges[1], y_scatter, n))
     cross = project(x.finish(project(y.finish(moments.scatter[:p, p:]), y_root).T), x_root)
     values, x_vectors = _leading(project(cross.T, cross), k)
-    x_axes = project(x_root, x_vectors * canonical_signs(x_vectors))
-    y_axes = project(y_root, project(cross, x_vectors * canonical_signs(x_vectors)))
+    x_vectors *= canonical_signs(x_vectors)
+    x_axes, y_axes = project(x_root, x_vectors), project(y_root, project(cross, x_vectors))
     return Correlations(
         values,
         x.expansion(moments.mean[:p], _with_unit_variance(x_axes, x_scatter / (n - 1))),

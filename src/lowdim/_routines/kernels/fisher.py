@@ -39,7 +39,9 @@ def exact_discriminants(kernel: Kernel, X: Matrix, labels: np.ndarray, ridge: fl
         return Discriminants(separations, class_means, regression.expansion(solved @ mix))
 
 
-def landmark_discriminants(landmarks: Landmarks, X: Matrix, labels: np.ndarray, ridge: float) -> Discriminants:
+def landmark_discriminants(
+    landmarks: Landmarks, X: Matrix, labels: np.ndarray, ridge: float
+) -> Discriminants:
     counts, landmarks = np.bincount(labels), landmarks.for_ridge(ridge, len(labels))
     summaries = (
         summarise_classes(landmarks.block(X[rows]), labels[rows], len(counts))

@@ -70,7 +70,9 @@ class Kernel(NamedTuple):
             return K
         if K.dtype == SINGLE:
             return self._evaluate(X.astype(DOUBLE), Y)
-        raise ValueError("The kernel's values are not all finite. Rescale the data, or lower gamma or degree.")
+        raise ValueError(
+            "The kernel's values are not all finite. Rescale the data, or lower gamma or degree."
+        )
 
 
 class Expansion(NamedTuple):

@@ -77,10 +77,9 @@ class KernelRidge:
             return lapack.dpotrs(self._factor, targets, lower=True)[0]
 
     def hat(self) -> np.ndarray:
-        """K (K + penalty × I)⁻¹ in the lower triangle. It takes the factor's place, so `solve` is over."""
+        """K (K + penalty × I)⁻¹ in the lower triangle."""
         with lapack_threads(len(self._factor)):
-            hat = lapack.dpotri(self._factor, lower=True, overwrite_c=True)[0]
-        del self._factor
+            hat = lapack.dpotri(self._factor, lower=True)[0]
         hat *= -self.penalty
         hat[np.diag_indices_from(hat)] += 1
         return hat

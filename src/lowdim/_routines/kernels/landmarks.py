@@ -41,7 +41,7 @@ class Landmarks(NamedTuple):
 
     def resolving(self, variance: float, dtype: np.dtype = DOUBLE) -> "Landmarks":
         """With the cheapest arithmetic, `dtype` at least, in which this variance stands clear of rounding."""
-        if dtype == SINGLE and self.rounding["float32"] < variance:
+        if dtype == SINGLE and self.rounding["float32"] < 0.2 * variance:
             return self._replace(dtype="float32", whiten_rows=False)
         return self._replace(whiten_rows=not self.rounding["float64"] < 1e-5 * variance)
 
@@ -98,6 +98,12 @@ def choose_landmarks(kernel: Kernel, X: Matrix, count: int, rng: np.random.Gener
     indices = candidates[pivots]
     basis, variances = kernel.basis(X, indices), column_moments(factor)[2] / len(factor)
     return Landmarks(kernel, indices, basis, whitener, variances, rounding, EPS64 * peak)
+
+
+def coordinate_axes(kernel: Kernel, d: int) -> Landmarks:
+    """For the linear kernel, the unit vectors are landmarks that lose nothing."""
+    axes, rounding = np.eye(d), {"float32": np.inf, "float64": 0.0}
+    return Landmarks(kernel, np.arange(d), axes, axes, np.ones(d), rounding, 0.0)
 
 
 def _pivoted_cholesky(

@@ -10,7 +10,8 @@ from lowdim._routines.blocks import DOUBLE, SINGLE, float_type
 from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.kernels.function import Expansion, Kernel
 from lowdim._routines.kernels.gram import KernelRidge, centred_gram, warn_indefinite
-from lowdim._routines.kernels.landmarks import Landmarks
+from lowdim._routines.kernels.landmarks import Landmarks, coordinate_axes
+from lowdim._routines.kernels.symmetric import are_few, symmetric_eigenpairs
 from lowdim._routines.moments import Moments, merge, summarise
 from lowdim._routines.projection import inverse_or_zero
 from lowdim._routines.whitening import leading_eigenpairs
@@ -30,11 +31,13 @@ class Components(NamedTuple):
 
 def exact_components(kernel: Kernel, X: Matrix, k: int | None) -> Components:
     """The k largest, or all. A value that is negative, or lost in rounding, is 0."""
-    is_few = k is not None and X.shape[0] >= 8 * k + 300
+    if kernel.origin is not None and 2 * X.shape[1] <= X.shape[0]:
+        return landmark_components(coordinate_axes(kernel, X.shape[1]), X, k)
+    is_few = are_few(k, X.shape[0])
     for dtype in (SINGLE, DOUBLE) if is_few and X.dtype == SINGLE else (DOUBLE,):
         gram = centred_gram(kernel, X, dtype, copies=1 if is_few else 5)
         if dtype == DOUBLE or 1e-15 < gram.peak < 1e15:
-            values, vectors = leading_eigenpairs(gram.centred, k, float(np.finfo(dtype).eps))
+            values, vectors = symmetric_eigenpairs(gram.centred, k)
             if dtype == DOUBLE or values[-1] > 100 * (gram.noise + gram.eps * values[0]):
                 break
         del gram
