@@ -74,7 +74,7 @@ def test_wide_sparse_input_gets_64_bit_columns():
 
 @pytest.mark.parametrize("form", [np.array, sp.csr_array])
 def test_too_large_is_refused_with_the_column_count(form):
-    with pytest.raises(MemoryError, match="8,459,043,543,951 columns.*degree"):
+    with pytest.raises(MemoryError, match=r"8,459,043,543,951 columns.*degree"):
         PolynomialFeatures(5).fit_transform(form(np.ones((10, 1000))))
     for degree in 10, 10**9:
         with pytest.raises(ValueError, match="columns, too large to be indexed"):
@@ -89,5 +89,5 @@ def test_overflow_is_refused():
 
 @pytest.mark.parametrize("degree", [-1, 1.5, (3, 2), (1, 2, 3), (0, 0), 0])
 def test_bad_degrees(degree):
-    with pytest.raises(ValueError, match="(?i)degree"):
+    with pytest.raises(ValueError, match=r"(?i)degree"):
         PolynomialFeatures(degree, include_bias=False).fit([[1.0]])

@@ -159,7 +159,7 @@ class KernelPCA(KernelTransformer):
             landmarks = choose_landmarks(kernel, rows, self.n_landmarks, generator(self.random_state))
             self.X_fit_, self.landmark_indices_ = rows[landmarks.indices], landmarks.indices
             values, vectors, expansion = landmark_components(landmarks, rows, k)
-        kept = np.count_nonzero(values) if k is None or self.remove_zero_eig else k
+        kept = int(np.count_nonzero(values)) if k is None or self.remove_zero_eig else k
         warn_of_zero_components(values[:kept])
         self.eigenvalues_, self.eigenvectors_ = values[:kept], vectors[:, :kept].astype(rows.dtype, order="C")
         self.gamma_, self._expansion, self._n_features_out = (

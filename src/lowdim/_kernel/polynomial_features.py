@@ -117,6 +117,7 @@ class PolynomialFeatures(Transformer):
         rows = self._validate(X, reset=False, check_finite=False)
         if math.isnan(peak := peak_of(rows)):
             require_finite(rows)
+        out: Matrix
         if isinstance(rows, np.ndarray):
             out = values = dense_monomials(rows, self._monomials, self.order)
         else:

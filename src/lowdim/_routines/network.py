@@ -57,7 +57,8 @@ def train(
     """
     n, network = len(X), _Network(widths, activation, X.dtype, batch_size, rng)
     n_batches = math.ceil(n / batch_size)
-    window, losses, halvings, earlier = math.ceil(_WINDOW_STEPS / n_batches), [], 0, math.inf
+    window, halvings, earlier = math.ceil(_WINDOW_STEPS / n_batches), 0, math.inf
+    losses: list[float] = []
     with progress("epochs", max_iter) as advance, np.errstate(over="ignore", invalid="ignore"):
         while len(losses) < max_iter and halvings <= _HALVINGS:
             # Batches of nearly equal size: a short last one would give a noisy step.

@@ -34,10 +34,8 @@ def exact_correlations(
 
     A Cholesky factor of Hx makes that problem symmetric, so neither kernel needs all its eigenvectors.
     """
-    x, y = (
-        KernelRidge(*view, relative=True, copies=copies)
-        for *view, copies in zip(kernels, views, ridges, (8, 7), strict=True)
-    )
+    x = KernelRidge(kernels[0], views[0], ridges[0], relative=True, copies=8)
+    y = KernelRidge(kernels[1], views[1], ridges[1], relative=True, copies=7)
     x_hat, y_hat = x.hat(), y.hat()
     n = len(x_hat)
     with lapack_threads(n):
@@ -100,7 +98,7 @@ def landmark_correlations(
 def _leading(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The roots of the k largest eigenvalues, and their vectors; zeros past the rank."""
     squares, vectors = leading_eigenpairs(matrix, k)
-    found = np.count_nonzero(squares > _WEAKEST)
+    found = int(np.count_nonzero(squares > _WEAKEST))
     values = np.sqrt(np.minimum(squares[:found], 1))
     return np.pad(values, (0, k - found)), np.pad(vectors[:, :found], ((0, 0), (0, k - found)))
 

@@ -9,7 +9,7 @@ from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import DOUBLE, SINGLE, float_type
 from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.kernels.function import Expansion, Kernel
-from lowdim._routines.kernels.gram import KernelRidge, centred_gram, warn_indefinite
+from lowdim._routines.kernels.gram import Gram, KernelRidge, centred_gram, warn_indefinite
 from lowdim._routines.kernels.landmarks import Landmarks, coordinate_axes
 from lowdim._routines.kernels.symmetric import are_few, symmetric_eigenpairs
 from lowdim._routines.moments import Moments, merge, summarise
@@ -34,18 +34,25 @@ def exact_components(kernel: Kernel, X: Matrix, k: int | None) -> Components:
     if kernel.origin is not None and 2 * X.shape[1] <= X.shape[0]:
         return landmark_components(coordinate_axes(kernel, X.shape[1]), X, k)
     is_few = are_few(k, X.shape[0])
-    for dtype in (SINGLE, DOUBLE) if is_few and X.dtype == SINGLE else (DOUBLE,):
-        gram = centred_gram(kernel, X, dtype, copies=1 if is_few else 5)
-        if dtype == DOUBLE or 1e-15 < gram.peak < 1e15:
-            values, vectors = symmetric_eigenpairs(gram.centred, k)
-            if dtype == DOUBLE or values[-1] > 100 * (gram.noise + gram.eps * values[0]):
-                break
-        del gram
+    found = _in_float32(kernel, X, k) if is_few and X.dtype == SINGLE else None
+    if found is None:
+        gram = centred_gram(kernel, X, DOUBLE, copies=1 if is_few else 5)
+        found = gram, *symmetric_eigenpairs(gram.centred, k)
+    gram, values, vectors = found
     floor = gram.noise + _SMALLEST_SHARE * abs(values[0])
     if values[-1] < -100 * floor and not kernel.is_definite:
         warn_indefinite(values[-1], values[0])
     values, vectors = np.where(values > floor, values, 0.0), vectors * canonical_signs(vectors)
     return Components(values, vectors, gram.expansion(vectors * inverse_or_zero(np.sqrt(values))))
+
+
+def _in_float32(kernel: Kernel, X: Matrix, k: int | None) -> tuple[Gram, np.ndarray, np.ndarray] | None:
+    """The matrix and its eigenpairs, unless float32 lacks the range or rounds the weakest away."""
+    gram = centred_gram(kernel, X, SINGLE)
+    if not 1e-15 < gram.peak < 1e15:
+        return None
+    values, vectors = symmetric_eigenpairs(gram.centred, k)
+    return (gram, values, vectors) if values[-1] > 100 * (gram.noise + gram.eps * values[0]) else None
 
 
 def landmark_components(landmarks: Landmarks, X: Matrix, k: int | None) -> Components:

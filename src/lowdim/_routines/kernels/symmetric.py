@@ -22,7 +22,9 @@ def symmetric_eigenpairs(K: np.ndarray, k: int | None) -> tuple[np.ndarray, np.n
     n, eps, found = len(K), float(np.finfo(K.dtype).eps), None
     if k and are_few(k, n):
         # Once reading the matrix is the main cost, a block as wide as the widest vector comes free.
+        # For a small one, the projected eigenproblems cost the most, and a narrow block keeps them small.
         block = 16 if K.dtype == np.float32 and n > 2000 and k <= 256 else None
+        block = 4 if k <= 4 and n <= 1000 else block
         found = narrow_lanczos(
             lambda rows: symmetric_product(K, rows), n, k, eps, max_products=n, block=block
         )
