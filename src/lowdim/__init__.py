@@ -3,6 +3,12 @@
 from lowdim._factorization.als import ALS
 from lowdim._factorization.implicit_als import ImplicitALS
 from lowdim._factorization.nmf import NMF
+from lowdim._kernel.autoencoder import Autoencoder
+from lowdim._kernel.degree_search import PolynomialDegreeSearch
+from lowdim._kernel.kernel_cca import KernelCCA
+from lowdim._kernel.kernel_fda import KernelFDA
+from lowdim._kernel.kernel_pca import KernelPCA
+from lowdim._kernel.polynomial_features import PolynomialFeatures
 from lowdim._linear.cca import CCA
 from lowdim._linear.direct_lda import DirectLDA
 from lowdim._linear.fastica import FastICA
@@ -36,6 +42,7 @@ __all__ = [
     "NMF",
     "PCA",
     "PLSSVD",
+    "Autoencoder",
     "ClassicalMDS",
     "DirectLDA",
     "FastICA",
@@ -43,12 +50,17 @@ __all__ = [
     "Isomap",
     "KNeighborsClassifier",
     "KNeighborsTransformer",
+    "KernelCCA",
+    "KernelFDA",
+    "KernelPCA",
     "LinearDiscriminantAnalysis",
     "LocalityPreservingProjection",
     "LocallyLinearEmbedding",
     "NearestNeighbors",
     "PLSCanonical",
     "PLSRegression",
+    "PolynomialDegreeSearch",
+    "PolynomialFeatures",
     "ProbabilisticPCA",
     "SpectralEmbedding",
     "TruncatedSVD",

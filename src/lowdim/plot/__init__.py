@@ -5,12 +5,14 @@ This package needs the `plot` extra, and nothing else in lowdim imports matplotl
 
 from lowdim.plot._components import components
 from lowdim.plot._convergence import convergence
+from lowdim.plot._degrees import degrees
 from lowdim.plot._embedding import embedding
 from lowdim.plot._spectrum import spectrum
 
 __all__ = [
     "components",
     "convergence",
+    "degrees",
     "embedding",
     "spectrum",
 ]

@@ -16,6 +16,15 @@ from lowdim.reference.geometry import (
     residual_variances,
 )
 from lowdim.reference.ica import fastica, fastica_update
+from lowdim.reference.kernel import (
+    autoencoder_gradients,
+    centre_kernel,
+    kernel_cca,
+    kernel_fda,
+    kernel_pca,
+    nystroem,
+    polynomial_features,
+)
 from lowdim.reference.linear import (
     class_scatter,
     direct_discriminants,
@@ -62,9 +71,11 @@ from lowdim.reference.two_views import cca, pls_scores
 
 __all__ = [
     "als",
+    "autoencoder_gradients",
     "beta_divergence",
     "biased_factors",
     "cca",
+    "centre_kernel",
     "class_scatter",
     "classical_scaling",
     "direct_discriminants",
@@ -78,6 +89,9 @@ __all__ = [
     "implicit_factors",
     "implicit_loss",
     "isomap",
+    "kernel_cca",
+    "kernel_fda",
+    "kernel_pca",
     "kneighbors",
     "kneighbors_graph",
     "landmark_scaling",
@@ -89,10 +103,12 @@ __all__ = [
     "neighbor_ranks",
     "nmf_coefficients",
     "nndsvd",
+    "nystroem",
     "pairwise_distances",
     "pairwise_kernels",
     "place",
     "pls_scores",
+    "polynomial_features",
     "principal_components",
     "probabilistic_pca",
     "project",
