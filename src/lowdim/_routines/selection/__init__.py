@@ -1,0 +1,1 @@
+"""Separability criteria, column scores and searches over subsets of columns."""

@@ -1,0 +1,175 @@
+"""The means and covariances of classes, in units of each column's total spread."""
+
+import operator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+
+import numpy as np
+
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.blocks import DOUBLE, read_blocks
+from lowdim._routines.moments import EPS64
+from lowdim._routines.scatter import column_moments, group_means, scatter_about
+from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.memory import require_memory
+from lowdim._runtime.pool import reduce_tasks, split
+
+FEWER_COLUMNS = "Keep fewer columns first, as with SelectKBest(fisher_score)."
+
+
+class Classes:
+    """Column-wise moments of labelled rows. Every label in range(labels.max() + 1) occurs.
+
+    Constant columns are set aside: `columns` lists the others, and `gaps` (class mean less overall mean) and
+    `variances` are (classes, columns). With `standardise=False`, all columns stay, in their own units.
+    """
+
+    def __init__(self, X: Matrix, labels: np.ndarray, *, standardise: bool = True) -> None:
+        self.labels, self.counts = labels, np.bincount(labels)
+        self.priors = self.counts / len(labels)
+        gaps, variances, total = self._measure(X)
+        units = _safe_units(X, total) if standardise else None
+        if units is not None:
+            gaps, variances, total = self._measure(
+                X * units if isinstance(X, np.ndarray) else X.multiply(units).tocsr()
+            )
+        spread = np.sqrt(total) if standardise else np.ones(len(total))
+        self.columns = np.flatnonzero(spread > standardise * EPS64 * np.abs(self.means[0]))
+        self.scale = 1 / spread[self.columns]
+        self.spread = (spread if units is None else spread / units)[self.columns]
+        self.gaps = gaps.take(self.columns, axis=1) * self.scale
+        self.variances = variances.take(self.columns, axis=1) * self.scale**2
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _measure(self, X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        self.X = X
+        self.means, squares = _class_moments(X, self.labels, len(self.counts))
+        gaps, variances = mean_gaps(self.means, self.priors), squares / self.counts[:, None]
+        return gaps, variances, np.einsum("c,cj->j", self.priors, variances + gaps * gaps)
+
+    @property
+    def within(self) -> np.ndarray:
+        return np.einsum("c,cj->j", self.priors, self.variances)
+
+    @property
+    def between(self) -> np.ndarray:
+        return np.einsum("c,cj,cj->j", self.priors, self.gaps, self.gaps)
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.labels) < len(self.columns)
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """The rows less their class means."""
+        require_memory(24 * self.X.size, "A standardised copy of X", FEWER_COLUMNS)
+        residuals = self.means[self.labels]
+        np.subtract(self.X, residuals, out=residuals)
+        if len(self.columns) < self.X.shape[1]:
+            residuals = residuals.take(self.columns, axis=1)
+        residuals *= self.scale
+        return residuals
+
+    def centred(self) -> np.ndarray:
+        return self.residuals + self.gaps[self.labels]
+
+    def narrowed(self) -> "Classes":
+        """Wide data turned into the span of its rows. The ridge is round, so no criterion changes."""
+        if not self.is_wide:
+            return self
+        with algebra_threads(len(self.labels)):
+            rows = np.ascontiguousarray(np.transpose(np.linalg.qr(self.centred().T, mode="r")))
+        return Classes(rows, self.labels, standardise=False)
+
+
+class Covariances:
+    """A stack of covariance matrices: one for each class or, if `pooled`, the within-class and the total.
+
+    Where the rows take less memory than the matrices would, entries are computed as they are asked for.
+    """
+
+    def __init__(self, classes: Classes, pooled: bool) -> None:
+        self.classes, self.pooled = classes, pooled
+        self.diagonals = classes.variances
+        if pooled:
+            self.diagonals = classes.within + np.outer([0, 1], classes.between)
+        self._counts = np.array([len(classes.labels)]) if pooled else classes.counts
+        self._from_rows = len(classes.labels) < len(self._counts) * classes.X.shape[1]
+        self._weighted_gaps = classes.gaps * classes.priors[:, None]
+
+    def rows(self, which: slice) -> np.ndarray:
+        """Some rows of every matrix."""
+        classes = self.classes
+        if self._from_rows:
+            rows = np.array([part[:, which].T @ part for part in self._residuals])
+        else:
+            rows = self._scatters[:, classes.columns[which]].take(classes.columns, axis=2)
+            rows *= classes.scale
+            rows *= classes.scale[which, None]
+        rows /= self._counts[:, None, None]
+        if self.pooled:
+            return np.concatenate([rows, rows + classes.gaps[:, which].T @ self._weighted_gaps])
+        return rows
+
+    def matrices(self) -> np.ndarray:
+        self._require_memory(2 * len(self.diagonals) + 4, len(self.classes.columns))
+        return self.rows(slice(None))
+
+    @cached_property
+    def _residuals(self) -> list[np.ndarray]:
+        residuals, labels = self.classes.residuals, self.classes.labels
+        return [residuals] if self.pooled else [residuals[labels == c] for c in range(len(self._counts))]
+
+    @cached_property
+    def _scatters(self) -> np.ndarray:
+        X, labels, means = self.classes.X, self.classes.labels, self.classes.means
+        if self.pooled:
+            return scatter_about((X,), means, DOUBLE, labels)[None]
+        self._require_memory(2 * len(means), X.shape[1])
+        return np.array([scatter_about((X[labels == c],), m[None], DOUBLE) for c, m in enumerate(means)])
+
+    @staticmethod
+    def _require_memory(count: int, d: int) -> None:
+        require_memory(8 * count * d * d, f"Working with the covariances of {d:,} columns", FEWER_COLUMNS)
+
+
+def algebra_threads(order: int) -> AbstractContextManager[None]:
+    """One BLAS thread unless matrices are large. Its triangular solves wake the others at any size."""
+    return blas_threads(1) if order <= 1200 else nullcontext()
+
+
+def mean_gaps(means: np.ndarray, priors: np.ndarray) -> np.ndarray:
+    """Class means less the overall mean; exactly 0 where they agree."""
+    gaps = means - means[0]
+    return gaps - np.einsum("c,cj->j", priors, gaps)
+
+
+def _class_moments(X: Matrix, labels: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's mean, and its sum of squares about it."""
+    if not isinstance(X, np.ndarray):
+        _, means, squares = zip(*(column_moments(X[labels == c]) for c in range(n_classes)), strict=True)
+        return np.array(means), np.array(squares)
+    centres = group_means(X, labels, n_classes)[1]
+
+    def add(bounds: tuple[int, int]) -> np.ndarray:
+        sums = np.zeros_like(centres)
+        for rows, (block,) in read_blocks((X,), *bounds, X.dtype):
+            loops("column_sums", X.dtype).add_class_squares(block, labels[rows], centres, sums)
+        return sums
+
+    return centres, reduce_tasks(add, operator.iadd, split(len(X), X.size / 1e10, multiple=16 * n_classes))
+
+
+def _safe_units(X: Matrix, variances: np.ndarray) -> np.ndarray | None:
+    """Powers of two for the columns whose squares leave float64's range, if there are any."""
+    suspects = np.flatnonzero(~((variances > 1e-200) & (variances < 1e200)))
+    if X.dtype != DOUBLE or not len(suspects):
+        return None
+    peaks = abs(X[:, suspects]).max(axis=0)
+    exponents = np.frexp(peaks if isinstance(peaks, np.ndarray) else peaks.toarray().ravel())[1]
+    if np.abs(exponents).max() < 250:
+        return None
+    units = np.ones(X.shape[1])
+    units[suspects] = np.ldexp(1.0, np.minimum(-exponents, 1022))
+    return units
