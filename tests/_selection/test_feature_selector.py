@@ -17,6 +17,7 @@ from lowdim._routines.selection.classes import Classes
 from lowdim._routines.selection.entropy import EntropyForms
 from lowdim._routines.selection.subsets import FactoredSubset
 from lowdim._routines.selection.wide import WideSubset
+from lowdim._runtime.blas import blas_threads
 from lowdim._selection.objectives import NAMES
 from lowdim.reference import selection as reference
 from tests.datasets import arrays, normal
@@ -26,6 +27,13 @@ SEARCHES = ["rank", "forward", "backward", "floating", "mrmr", "branch_and_bound
 MONOTONE = ["fisher_criterion", "determinant_ratio", "bhattacharyya", "chernoff", "divergence"]
 OTHERS = ["trace_ratio", "shannon_entropy", "quadratic_entropy", "generalized_entropy"]
 OPTIONS = {"chernoff": {"s": 0.2}, "generalized_entropy": {"alpha": 0.5}}
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    """These matrices are tiny, and waking threads for them is slow on a busy machine."""
+    with blas_threads(1):
+        yield
 
 
 def on_subsets(name, X, y, **options):

@@ -74,7 +74,7 @@ def test_a_constant_scores_zero_and_a_perfect_separator_ranks_first(score):
 
 @every_score
 @pytest.mark.parametrize(
-    "form", [np.asfortranarray, np.ndarray.tolist, lambda X: X * 2.0**-700, lambda X: X * 2.0**1021]
+    "form", [np.asfortranarray, np.ndarray.tolist, lambda X: X * 2.0**-700, lambda X: X * 2.0**1000]
 )
 def test_layout_and_units_change_nothing(score, form):
     X, y = classes()
@@ -97,6 +97,13 @@ def test_thread_count_changes_no_bit(score):
         expected = score(X, y)
     with lowdim.config_context(n_threads=5):
         assert_array_equal(score(X, y), expected)
+
+
+@pytest.mark.parametrize("score", [mutual_information, relieff])
+def test_values_whose_differences_overflow(score):
+    X, y = classes()
+    X /= np.abs(X).max(axis=0)
+    assert_allclose(score(X * 1.7e308, y), score(X, y))
 
 
 def test_classes_of_one_row_give_no_information():

@@ -76,6 +76,7 @@ def best_of_function(
         return value
 
     stack: list[tuple[list[int], list[int], float]] = [([], list(range(d)), criterion(list(range(d))))]
+    value_within(start, stack[0][2])
     while stack:
         if time.monotonic() >= deadline:
             return best, False
