@@ -4,10 +4,11 @@ from libc.stdint cimport int64_t
 from element cimport real
 
 
-def add_class_squares(
-    const real[:, :] X, const Py_ssize_t[::1] labels, const double[:, ::1] means, double[:, ::1] sums
+def add_class_products(
+    const real[:, :] X, const Py_ssize_t[::1] labels, const double[:, ::1] means, Py_ssize_t column,
+    double[:, ::1] sums,
 ):
-    """sums[label] += (x - means[label])^2 for each row."""
+    """sums[label] += z * z[column] for each row, where z = x - means[label]. Column -1 gives the squares."""
     cdef Py_ssize_t i, j
     cdef const real* x
     cdef const double* mean
@@ -16,9 +17,14 @@ def add_class_squares(
     with nogil:
         for i in range(X.shape[0]):
             x, mean, out = &X[i, 0], &means[labels[i], 0], &sums[labels[i], 0]
-            for j in range(X.shape[1]):
-                gap = <double> x[j] - mean[j]
-                out[j] += gap * gap
+            if column < 0:
+                for j in range(X.shape[1]):
+                    gap = <double> x[j] - mean[j]
+                    out[j] += gap * gap
+            else:
+                gap = <double> x[column] - mean[column]
+                for j in range(X.shape[1]):
+                    out[j] += gap * (<double> x[j] - mean[j])
 
 
 def add_neighbor_gaps(

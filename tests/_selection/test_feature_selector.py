@@ -140,7 +140,7 @@ def test_branch_and_bound_on_ionosphere():
     assert exact.optimal_
     assert not exact.support_[1]
     for search in SEARCHES[:-1]:
-        assert FeatureSelector(10, search=search).fit(X, y).score_ <= exact.score_
+        assert FeatureSelector(10, search=search).fit(X, y).score_ <= exact.score_ + 1e-12
     # For two classes, one criterion is the other plus 1.
     other = FeatureSelector(10, "determinant_ratio", "branch_and_bound").fit(X, y)
     assert_array_equal(other.selected_, exact.selected_)
@@ -167,6 +167,18 @@ def test_the_time_budget(criterion, max_time):
         selector = FeatureSelector(20, criterion, "branch_and_bound", max_time=max_time).fit(X, y)
     assert not selector.optimal_
     assert selector.support_.sum() == 20
+
+
+@pytest.mark.usefixtures("tier")
+@pytest.mark.parametrize("name", ["fisher_criterion", "bhattacharyya"])
+def test_a_few_of_many_columns_need_no_matrix(name, dtype):
+    X, y = classes(700, 200)
+    X = np.c_[np.ones(700), X + 100].astype(dtype)
+    expected = FeatureSelector(10, name).fit(X, y).selected_[:4]
+    with lowdim.config_context(memory_limit=8 * 200 * 200):
+        selector = FeatureSelector(4, name).fit(X, y)
+    assert_array_equal(selector.selected_, expected)
+    assert_allclose(selector.score_, getattr(criteria, name)(X[:, expected], y))
 
 
 def test_floating_drops_an_early_choice():

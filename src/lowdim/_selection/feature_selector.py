@@ -164,7 +164,7 @@ class FeatureSelector(SelectorMixin, Estimator):
             members = searches.rank(objective.scores, k)
             return members if ordered else sorted(members), is_sum or everything or k == 1
         if self.search == "forward":
-            return searches.forward(objective.subset(k), k), everything
+            return objective.forward(k), everything
         if self.search == "backward":
             return objective.backward(k), False
         largest = min(k + searches.OVERSHOOT, objective.d)

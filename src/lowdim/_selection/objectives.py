@@ -70,6 +70,7 @@ class Objective:
     def __init__(self, criterion: Criterion, classes: Classes, X: np.ndarray, y: Any) -> None:
         self.criterion, self.classes, self.X, self.y = criterion, classes, X, y
         self.d = len(classes.columns)
+        self._reached: float | None = None
 
     def subset(self, capacity: int | None) -> Subset:
         """An empty subset with room for `capacity` columns, or with None the full set."""
@@ -89,6 +90,13 @@ class Objective:
         empty = self.subset(1)
         return empty.additions() - (empty.value() if self.criterion.name else 0)
 
+    def forward(self, k: int) -> list[int]:
+        subset = self.subset(k)
+        members = searches.forward(subset, k)
+        if self.criterion.name in _MONOTONE_FORMS and self.criterion.name != "determinant_ratio":
+            self._reached = subset.value()
+        return members
+
     def backward(self, k: int) -> list[int]:
         if self.criterion.name in _FORMS and self.d > 2 * len(self.X):
             return searches.wide_backward(self._forms, k, 2 * len(self.X))
@@ -100,7 +108,9 @@ class Objective:
         return branch_and_bound.best_of_forms(self._forms, start, deadline)
 
     def report(self, columns: np.ndarray) -> float:
-        """The criterion as the user knows it, for columns of X."""
+        """The criterion as the user knows it, for the chosen columns of X, or for any under a callable."""
+        if self._reached is not None:
+            return self._reached
         if self.criterion.is_sum and self.criterion.name != "total_variance":
             return float(self._column_scores[columns].sum())
         value = self.criterion(self.X.take(columns, axis=1), self.y)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import DOUBLE, read_blocks
+from lowdim._routines.blocks import DOUBLE, has_plain_rows, read_blocks
 from lowdim._routines.moments import EPS64
 from lowdim._routines.scatter import column_moments, group_means, scatter_about
 from lowdim._runtime.blas import blas_threads
@@ -16,6 +16,8 @@ from lowdim._runtime.memory import require_memory
 from lowdim._runtime.pool import reduce_tasks, split
 
 FEWER_COLUMNS = "Keep fewer columns first, as with SelectKBest(fisher_score)."
+# A pass over X for one row of a scatter matrix costs as much as this many rows of the whole product.
+_PASS_COST = 30
 
 
 class Classes:
@@ -96,7 +98,13 @@ class Covariances:
             self.diagonals = classes.within + np.outer([0, 1], classes.between)
         self._counts = np.array([len(classes.labels)]) if pooled else classes.counts
         self._from_rows = len(classes.labels) < len(self._counts) * classes.X.shape[1]
+        self._by_passes = False
         self._weighted_gaps = classes.gaps * classes.priors[:, None]
+
+    def expect(self, n_rows: int) -> None:
+        """Say how many single rows will be asked for. If few, a pass for each beats forming the matrices."""
+        X = self.classes.X
+        self._by_passes = n_rows * _PASS_COST < X.shape[1] and has_plain_rows(X, X.dtype)
 
     def rows(self, which: slice) -> np.ndarray:
         """Some rows of every matrix."""
@@ -104,7 +112,7 @@ class Covariances:
         if self._from_rows:
             rows = np.array([part[:, which].T @ part for part in self._residuals])
         else:
-            rows = self._scatters[:, classes.columns[which]].take(classes.columns, axis=2)
+            rows = self._scatter_rows(classes.columns[which]).take(classes.columns, axis=2)
             rows *= classes.scale
             rows *= classes.scale[which, None]
         rows /= self._counts[:, None, None]
@@ -115,6 +123,12 @@ class Covariances:
     def matrices(self) -> np.ndarray:
         self._require_memory(2 * len(self.diagonals) + 4, len(self.classes.columns))
         return self.rows(slice(None))
+
+    def _scatter_rows(self, columns: np.ndarray) -> np.ndarray:
+        if not self._by_passes or len(columns) > 1:
+            return self._scatters[:, columns]
+        rows = _class_products(self.classes.X, self.classes.labels, self.classes.means, columns[0])[:, None]
+        return rows.sum(axis=0, keepdims=True) if self.pooled else rows
 
     @cached_property
     def _residuals(self) -> list[np.ndarray]:
@@ -151,14 +165,19 @@ def _class_moments(X: Matrix, labels: np.ndarray, n_classes: int) -> tuple[np.nd
         _, means, squares = zip(*(column_moments(X[labels == c]) for c in range(n_classes)), strict=True)
         return np.array(means), np.array(squares)
     centres = group_means(X, labels, n_classes)[1]
+    return centres, _class_products(X, labels, centres, -1)
+
+
+def _class_products(X: np.ndarray, labels: np.ndarray, means: np.ndarray, column: int) -> np.ndarray:
+    """One row of each class's scatter matrix, or for column -1 the diagonal."""
 
     def add(bounds: tuple[int, int]) -> np.ndarray:
-        sums = np.zeros_like(centres)
+        sums = np.zeros_like(means)
         for rows, (block,) in read_blocks((X,), *bounds, X.dtype):
-            loops("column_sums", X.dtype).add_class_squares(block, labels[rows], centres, sums)
+            loops("column_sums", X.dtype).add_class_products(block, labels[rows], means, column, sums)
         return sums
 
-    return centres, reduce_tasks(add, operator.iadd, split(len(X), X.size / 1e10, multiple=16 * n_classes))
+    return reduce_tasks(add, operator.iadd, split(len(X), X.size / 1e10, multiple=16 * len(means)))
 
 
 def _safe_units(X: Matrix, variances: np.ndarray) -> np.ndarray | None:

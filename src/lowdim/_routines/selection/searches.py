@@ -87,6 +87,7 @@ def floating(subset: Subset, k: int, largest: int, deadline: float = math.inf) -
 def mrmr(relevance: np.ndarray, covariances: Covariances, k: int) -> list[int]:
     """Ding and Peng's quotient: relevance over the mean absolute correlation with the columns so far."""
     members, redundancy = rank(relevance, 1), np.zeros(len(relevance))
+    covariances.expect(k)
     relevance = relevance - min(relevance.min(), 0)
     with progress("mrmr", k - 1) as advance:
         while len(members) < k:

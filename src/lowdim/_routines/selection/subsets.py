@@ -59,6 +59,7 @@ class FactoredSubset:
                 self.basis[f] = dtrtri(lower, lower=1, overwrite_c=1)[0].T
             self.quadratics = np.vecdot(self.solved, self.solved)
         else:
+            forms.covariances.expect(capacity)
             for f in range(count):
                 self.entries[f] = forms.vectors(f)
 
