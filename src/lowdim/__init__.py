@@ -32,6 +32,7 @@ from lowdim._neighbors.pairwise import pairwise_distances, pairwise_kernels
 from lowdim._neighbors.transformer import KNeighborsTransformer
 from lowdim._runtime.report import show_config
 from lowdim._runtime.settings import config_context
+from lowdim._selection.feature_selector import FeatureSelector
 
 __version__ = "0.1.0"
 
@@ -46,6 +47,7 @@ __all__ = [
     "ClassicalMDS",
     "DirectLDA",
     "FastICA",
+    "FeatureSelector",
     "ImplicitALS",
     "Isomap",
     "KNeighborsClassifier",
