@@ -31,6 +31,9 @@ class KNeighborsClassifier(ClassifierMixin, NeighborsBase):
         Accepted for scikit-learn's sake; it has no effect.
     metric : str or callable, default="minkowski"
         Any metric of `pairwise_distances`. With "precomputed", X holds distances, dense or sparse.
+        "column_sum" compares matrices, such as the features of `TwoDPCA`, by the sum of the Euclidean norms
+        of their columns' differences. X is then (n_samples, rows, columns), or flat with
+        ``metric_params={"n_columns": columns}``.
     p : float, default=2
         The power of the Minkowski metric.
     metric_params : dict, optional

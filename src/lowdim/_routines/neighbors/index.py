@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lowdim._routines.arrays import Matrix, index_type
+from lowdim._routines.image.column_sum import ColumnSums
 from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds
 from lowdim._routines.metrics import ANGULAR, Metric, peak_of, safe_scale, scaled
 from lowdim._routines.neighbors.blocks import answer_from_blocks, given_blocks, other_blocks, sort_rows
@@ -115,6 +116,9 @@ class NeighborIndex:
             index = self if sp.issparse(rows) else self._route(self._sparse_twin)
             index._answer(sp.csr_array(queries), question)
             return None
+        if metric.name == "column_sum":
+            blocks = self._route(ColumnSums, rows, metric.params["n_columns"]).blocks_from(queries)
+            return answer_from_blocks(blocks, n_rows, question)
         if metric.measure is None:
             return answer_from_blocks(other_blocks(queries, rows, metric), n_rows, question)
         if queries is not rows and metric.measure not in ANGULAR:

@@ -1,0 +1,144 @@
+"""Products of images with small matrices and with each other.
+
+An image is converted, centred and multiplied while it is in the cache, so the stack is read once and never copied.
+Every matrix is flat and row by row, with the room to spare that stack.pxd asks for.
+"""
+from stack cimport *
+
+include "../linear/product_tile.pxd"
+
+cdef enum:
+    # Rows are gathered until there are this many, and summed in `real` over at most RUN.
+    ENOUGH_ROWS = 96
+    RUN = 256
+    WIDEST = 2 + (TILE_VECS > 2)  # vectors in a strip
+
+enough_rows = ENOUGH_ROWS
+
+
+cdef inline void multiply_strip(
+    const real* a, Py_ssize_t a_row, Py_ssize_t a_step, const real* b, Py_ssize_t depth, Py_ssize_t first,
+    Py_ssize_t rows, Py_ssize_t column, Py_ssize_t width, int n_vecs, real* out,
+) noexcept nogil:
+    cdef vec sums[TILE_SUMS]
+    cdef Py_ssize_t i, j
+    cdef int r, v
+    for i from first <= i < rows by TILE_ROWS:
+        multiply_tile(a + i * a_row, a_row, a_step, b + column, width, depth, TILE_ROWS, n_vecs, sums)
+        for r in range(TILE_ROWS):
+            if i + r < rows:
+                for v in range(n_vecs):
+                    j = column + v * LANES
+                    store_part(out + (i + r) * width + j, sums[r * TILE_VECS + v], width - j)
+
+
+cdef void multiply(
+    const real* a, Py_ssize_t a_row, Py_ssize_t a_step, const real* b, Py_ssize_t rows, Py_ssize_t depth,
+    Py_ssize_t width, bint lower, real* out,
+) noexcept nogil:
+    """out (rows, width) = a @ b. With `lower`, entries above the diagonal may be left as they were."""
+    cdef Py_ssize_t column = 0, n_vecs, first
+    while column < width:
+        n_vecs, first = (width - column + LANES - 1) // LANES, column if lower else 0
+        # Narrow strips follow a diagonal more closely.
+        n_vecs = min(n_vecs, 2 if lower or n_vecs == 4 else <int> WIDEST)
+        if n_vecs == 1:
+            multiply_strip(a, a_row, a_step, b, depth, first, rows, column, width, 1, out)
+        elif n_vecs == 2:
+            multiply_strip(a, a_row, a_step, b, depth, first, rows, column, width, 2, out)
+        else:
+            multiply_strip(a, a_row, a_step, b, depth, first, rows, column, width, WIDEST, out)
+        column += n_vecs * LANES
+
+
+cdef void read_centred(const Stack* stack, Py_ssize_t i, const real* centre, real* out) noexcept nogil:
+    if centre:
+        read_image(stack, i, centre, out)
+    else:
+        read_image(stack, i, NULL, out)
+
+
+cdef inline void transpose_image(const real* image, Py_ssize_t height, Py_ssize_t width, real* out) noexcept nogil:
+    cdef vec square[LANES]
+    cdef Py_ssize_t x, y
+    cdef int r
+    for x from 0 <= x < width by LANES:
+        for y from 0 <= y < height by LANES:
+            for r in range(LANES):
+                square[r] = load(image + (y + r) * width + x)
+            transpose(square)
+            for r in range(LANES):
+                if x + r < width:
+                    store_part(out + (x + r) * height + y, square[r], height - y)
+
+
+def project(
+    images, const real[:, ::1] centre, const real[:, ::1] left, const real[:, ::1] right, real[::1] image,
+    real[::1] reduced, real[:, :, ::1] out,
+):
+    """out[i] = left.T @ (images[i] - centre) @ right. `centre` and `left` may be None."""
+    cdef Stack stack = view_stack(images)
+    cdef Py_ssize_t rows = out.shape[1], width = stack.width, i
+    cdef const real* origin = NULL
+    cdef bint has_left = left is not None
+    if centre is not None:
+        origin = &centre[0, 0]
+    with nogil:
+        for i in range(stack.n):
+            read_centred(&stack, i, origin, &image[0] if has_left else &reduced[0])
+            if has_left:
+                multiply(&left[0, 0], 1, rows, &image[0], rows, stack.height, width, False, &reduced[0])
+            multiply(&reduced[0], width, 1, &right[0, 0], rows, width, out.shape[2], False, &out[i, 0, 0])
+
+
+cdef void read_rows(
+    const Stack* stack, Py_ssize_t i, const real* centre, bint transposed, const real* basis, Py_ssize_t rows,
+    real* image, real* turned, real* out,
+) noexcept nogil:
+    """out = basis.T @ (the centred image, or its transpose). `basis` may be NULL."""
+    cdef Py_ssize_t depth = stack.height, width = stack.width
+    read_centred(stack, i, centre, image if transposed or basis else out)
+    if transposed:
+        transpose_image(image, depth, width, turned if basis else out)
+        image, depth, width = turned, width, depth
+    if basis:
+        multiply(basis, 1, rows, image, rows, depth, width, False, out)
+
+
+def add_products(
+    images, partners, const real[:, :, ::1] centres, const Py_ssize_t[::1] labels, bint transposed,
+    const real[:, ::1] basis, real[:, ::1] spare, real[::1] product, double[:, ::1] sums,
+):
+    """sums += A.T @ B over the stack, where A = basis.T @ (image - centres[label]), transposed first if asked.
+
+    B is made likewise from `partners`, uncentred. If they are None, B is A and only the lower triangle is right.
+    `centres`, `labels` and `basis` may be None. Each of the four rows of `spare` holds an image and ENOUGH_ROWS rows.
+    """
+    cdef bint alone = partners is None, centred = centres is not None, labelled = labels is not None
+    cdef Stack stack = view_stack(images), others = view_stack(images if alone else partners)
+    cdef Py_ssize_t width = sums.shape[0], rows = stack.width if transposed else stack.height
+    cdef Py_ssize_t filled = 0, i, j, start
+    cdef const real* axes = NULL
+    cdef const real* centre = NULL
+    cdef real* a = &spare[2, 0]
+    cdef real* b = a if alone else &spare[3, 0]
+    cdef double* out = &sums[0, 0]
+    if basis is not None:
+        axes, rows = &basis[0, 0], basis.shape[1]
+    with nogil:
+        for i in range(stack.n):
+            if centred:
+                centre = &centres[labels[i] if labelled else 0, 0, 0]
+            read_rows(&stack, i, centre, transposed, axes, rows, &spare[0, 0], &spare[1, 0], a + filled * width)
+            if not alone:
+                read_rows(&others, i, NULL, transposed, axes, rows, &spare[0, 0], &spare[1, 0], b + filled * width)
+            filled += rows
+            if filled >= ENOUGH_ROWS or i == stack.n - 1:
+                for start from 0 <= start < filled by RUN:
+                    multiply(
+                        a + start * width, 1, width, b + start * width, width, min(filled - start, <Py_ssize_t> RUN),
+                        width, alone, &product[0],
+                    )
+                    for j in range(width * width):
+                        out[j] += <double> product[j]
+                filled = 0

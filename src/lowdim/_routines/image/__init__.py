@@ -1,0 +1,1 @@
+"""Routines for stacks of images, of shape (n, height, width)."""

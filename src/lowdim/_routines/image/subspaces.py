@@ -1,0 +1,119 @@
+"""Two-dimensional PCA and LDA as functions of moments: summarise a stack, merge, finish."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._routines.blocks import DOUBLE, SINGLE, float_type
+from lowdim._routines.eigen import canonical_signs
+from lowdim._routines.image.products import product_sum
+from lowdim._routines.moments import (
+    EPS32,
+    EPS64,
+    Arithmetic,
+    ClassMoments,
+    Moments,
+    degrees_of_freedom,
+    require_finite_squares,
+    suits_float32,
+)
+from lowdim._routines.scatter import group_means
+from lowdim._routines.whitening import generalized_eigenpairs, leading_eigenpairs, whitener
+
+
+class Axes(NamedTuple):
+    vectors: np.ndarray  # (side, k)
+    values: np.ndarray
+
+
+class ImageClasses(NamedTuple):
+    """A stack with the count and the mean image of each class. Without labels there is one class."""
+
+    images: np.ndarray
+    labels: np.ndarray | None
+    counts: np.ndarray
+    means: np.ndarray
+
+    def summarise(
+        self, *, transposed: bool = False, basis: np.ndarray | None = None, arithmetic: Arithmetic = "resolved"
+    ) -> ClassMoments:
+        """The moments of the rows of basis' image, or of basis' image', which `merge_classes` merges.
+
+        Each row of each class is a group, so the scatter within groups is that of the images about their
+        class means.
+        """
+        means = self.means.transpose(0, 2, 1) if transposed else self.means
+        means = means if basis is None else basis.T @ means
+        weights, rows = np.repeat(self.counts, means.shape[1]), means.reshape(-1, means.shape[2])
+        total, is_single = float(weights.sum()), float_type(self.images) == SINGLE
+
+        def within(dtype: np.dtype) -> Moments:
+            scatter = product_sum(
+                self.images, dtype, centres=self.means, labels=self.labels, transposed=transposed, basis=basis
+            )
+            precisions = EPS32 if is_single else EPS64, EPS32 if dtype == SINGLE else EPS64
+            return Moments(total, weights @ rows / total, scatter, *precisions)
+
+        if is_single and arithmetic != "double":
+            found = within(SINGLE)
+            in_range = suits_float32(found.scatter.diagonal(), total, rows)
+            if in_range and (arithmetic == "fast" or _is_resolved(found)):
+                return ClassMoments(weights, rows, found)
+        found = within(DOUBLE)
+        require_finite_squares(found.scatter.diagonal())
+        return ClassMoments(weights, rows, found)
+
+    def mean(self) -> np.ndarray:
+        return self.means[0] if self.labels is None else _weighted_mean(self.counts, self.means)
+
+
+def image_classes(images: np.ndarray, labels: np.ndarray | None = None, n_classes: int = 1) -> ImageClasses:
+    """Labels are intp in range(n_classes); a class may be absent. NaN or infinity raises ValueError."""
+    counts, means = group_means(images.reshape(len(images), -1), labels, n_classes)
+    return ImageClasses(images, labels, counts, means.reshape(n_classes, *images.shape[1:]))
+
+
+def top_axes(matrix: np.ndarray, k: int) -> Axes:
+    """The k algebraically largest eigenpairs, under the sign rule."""
+    values, vectors = leading_eigenpairs(matrix, k)
+    return Axes(vectors * canonical_signs(vectors), values)
+
+
+def principal_image_axes(moments: ClassMoments, k: int) -> tuple[Axes, float]:
+    """From the moments of one class: the axes with their variances, and the variance of a whole image."""
+    covariance = moments.within.scatter / degrees_of_freedom(moments.weights[0])
+    vectors, variances = top_axes(covariance, k)
+    return Axes(vectors, np.maximum(variances, 0)), float(covariance.trace())
+
+
+def discriminant_image_axes(moments: ClassMoments, n_classes: int, k: int, tol: float) -> Axes:
+    """Fisher's axes with their ratios of between to within scatter; zeros beyond the rank.
+
+    The features of an axis have unit variance within classes, on average. That spread counts as at least
+    `tol` times the total, so an axis on which no class varies ranks first and stays finite.
+    """
+    within, width = moments.within, moments.means.shape[1]
+    counts, means = moments.weights.reshape(n_classes, -1)[:, 0], moments.means.reshape(n_classes, -1, width)
+    gaps = ((means - _weighted_mean(counts, means)) * np.sqrt(counts)[:, None, None]).reshape(-1, width)
+    between = gaps.T @ gaps
+    require_finite_squares(between.diagonal())
+    shares, found = generalized_eigenpairs(between, within._replace(scatter=within.scatter + between), k)
+    # 1 - shares would cancel.
+    spreads = np.maximum(np.einsum("ij,ij->j", found, within.scatter @ found), tol**2)
+    vectors, ratios = np.zeros((width, k)), np.zeros(k)
+    vectors[:, : len(shares)] = found * np.sqrt(within.weight / spreads)
+    ratios[: len(shares)] = np.maximum(shares, 0) / spreads
+    return Axes(vectors, ratios)
+
+
+def _weighted_mean(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Taken about one of the means, so that a constant pixel keeps its exact value."""
+    origin = means[counts.argmax()]
+    return origin + np.einsum("c,cij->ij", counts / counts.sum(), means - origin)
+
+
+def _is_resolved(moments: Moments) -> bool:
+    """Whether every direction among the varying columns stands well above the rounding of the products."""
+    rank = whitener(moments, tol=math.sqrt(100 * moments.correlation_noise())).shape[1]
+    return rank == np.count_nonzero(moments.scatter.diagonal())

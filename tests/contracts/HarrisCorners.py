@@ -1,0 +1,2 @@
+# The checks pass flat rows of any width.
+VARIANTS = [{"grid": (1, 1), "image_shape": (1, -1)}]

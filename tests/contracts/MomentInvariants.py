@@ -1,0 +1,2 @@
+# The checks pass flat rows of any width.
+VARIANTS = [{"image_shape": (1, -1)}]
