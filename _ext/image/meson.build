@@ -1,5 +1,6 @@
 modules += {
   'image/image_products': [both_types, every_tier],
+  'image/margin': [both_types, every_tier],
   'image/hog': [both_types, every_tier],
   'image/gabor': [both_types, every_tier],
   'image/harris': [both_types, every_tier],

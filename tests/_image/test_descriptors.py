@@ -24,8 +24,12 @@ def test_hog_is_scikit_images(settings, norm):
     # With few levels, many gradients lie exactly on the edge of a bin.
     for X, root in [(noise(1, 37, 53, float, 10**6), True), (noise(1, 37, 53, levels=4), False)]:
         expected = [feature.hog(x, *settings, norm, transform_sqrt=root, feature_vector=False) for x in X]
-        assert_allclose(HOG(*settings, norm, transform_sqrt=root, flatten=False).fit_transform(X), expected, atol=1e-6)
-    assert_allclose(HOG(*settings, norm, flatten=False).fit_transform(X), reference.hog(1.0 * X, *settings, norm))
+        assert_allclose(
+            HOG(*settings, norm, transform_sqrt=root, flatten=False).fit_transform(X), expected, atol=1e-6
+        )
+    assert_allclose(
+        HOG(*settings, norm, flatten=False).fit_transform(X), reference.hog(1.0 * X, *settings, norm)
+    )
 
 
 def test_hog_on_every_tier(tier, dtype):
@@ -53,7 +57,9 @@ def test_lbp_on_every_tier(tier):
         X, grid = 7 * noise(3, *shape, levels=3), (min(shape[0], 3), min(shape[1], 4))
         for settings in [(8, 1, "default"), (24, 3, "nri_uniform")]:
             counts = reference.lbp(X, *settings, grid)
-            assert_array_equal(LBP(*settings, grid=grid, normalize=False, flatten=False).fit_transform(X), counts)
+            assert_array_equal(
+                LBP(*settings, grid=grid, normalize=False, flatten=False).fit_transform(X), counts
+            )
             shares = LBP(*settings, grid=grid, flatten=False).fit_transform(X.astype(np.float32))
             assert_matches(shares, counts / counts.sum(axis=-1, keepdims=True), np.float32)
 
@@ -61,14 +67,18 @@ def test_lbp_on_every_tier(tier):
 def test_faces_are_described_as_by_scikit_image():
     X = arrays("orl_faces")["X"][::40]
     assert_allclose(HOG().fit_transform(X), [feature.hog(x) for x in X], atol=1e-6)
-    counts = [np.bincount(feature.local_binary_pattern(x, 8, 1).astype(int).ravel(), minlength=256) for x in X]
+    counts = [
+        np.bincount(feature.local_binary_pattern(x, 8, 1).astype(int).ravel(), minlength=256) for x in X
+    ]
     assert_array_equal(LBP(grid=(1, 1), normalize=False).fit_transform(X), counts)
 
 
 def test_gabor_is_scikit_images():
     X = noise(1, 20, 23, float)
     actual = Gabor([0.3, 0.17], 5, bandwidth=1.5, grid=(20, 23), flatten=False).fit_transform(X)[0]
-    expected = [[np.hypot(*filters.gabor(X[0], f, np.pi * t / 5, 1.5)) for t in range(5)] for f in (0.3, 0.17)]
+    expected = [
+        [np.hypot(*filters.gabor(X[0], f, np.pi * t / 5, 1.5)) for t in range(5)] for f in (0.3, 0.17)
+    ]
     assert_matches(actual, np.array(expected), np.float64)
 
 
@@ -79,7 +89,9 @@ def test_filters_on_every_tier(tier, dtype, pooling):
         X, grid = noise(2, *shape, float), (min(shape[0], 3), min(shape[1], 2))
         actual = Gabor(2, 4, grid=grid, pooling=pooling).fit_transform(X.astype(dtype))
         assert_matches(actual, reference.gabor(X, kernels, grid, pooling).reshape(2, -1), dtype)
-        actual = HarrisCorners(0.04, 1.6, grid=grid, pooling=pooling, flatten=False).fit_transform(X.astype(dtype))
+        actual = HarrisCorners(0.04, 1.6, grid=grid, pooling=pooling, flatten=False).fit_transform(
+            X.astype(dtype)
+        )
         assert_matches(actual, reference.harris(X, 0.04, 1.6, grid, pooling), dtype)
 
 

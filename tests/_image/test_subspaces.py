@@ -10,11 +10,19 @@ from lowdim import KNeighborsClassifier, TwoDLDA, TwoDLMMDA, TwoDPCA
 from lowdim._routines.image import margin
 from lowdim._routines.image.subspaces import discriminant_image_axes, image_classes, principal_image_axes
 from lowdim._routines.moments import merge_classes
+from lowdim._runtime.blas import blas_threads
 from lowdim.reference import image as reference
 from tests.datasets import arrays
 from tests.images import labelled, noise
 
 METHODS = [TwoDPCA, TwoDLDA, TwoDLMMDA]
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    """The reference alternates between NumPy's and SciPy's pools, which spin against each other."""
+    with blas_threads(1):
+        yield
 
 
 def assert_same_axes(rows, columns, tolerance):
@@ -51,7 +59,8 @@ def test_face_recognition(shots, percent):
     features = TwoDPCA(10, flatten=False).fit(X[train]).transform(X)
     nearest = KNeighborsClassifier(1, metric="column_sum")
     scores = [
-        nearest.fit(features[train, :, :k], y[train]).score(features[~train, :, :k], y[~train]) for k in range(1, 11)
+        nearest.fit(features[train, :, :k], y[train]).score(features[~train, :, :k], y[~train])
+        for k in range(1, 11)
     ]
     assert round(100 * max(scores), 1) == percent
 
@@ -154,7 +163,7 @@ def test_lmmda_objective_is_the_sum_over_pairs(monkeypatch, block, n_classes):
 
 def test_alternation_never_lowers_the_objective():
     X, y = noise(40, 12, 11), np.arange(40) % 5
-    model = TwoDLMMDA((3, 3), tol=1e-12).fit(X, y)
+    model = TwoDLMMDA((3, 3)).fit(X, y)
     assert len(model.loss_curve_) == model.n_iter_ > 5
     assert (np.diff(model.loss_curve_) < 0).all()
     with pytest.warns(ConvergenceWarning):

@@ -39,7 +39,11 @@ def test_ties_go_to_the_lower_index():
 
 def test_refusals():
     flat = X.reshape(61, -1)
-    for params, message in [({}, "flatten=False"), ({"n_columns": 4}, "divide"), ({"n_columns": 0}, "at least 1")]:
+    for params, message in [
+        ({}, "flatten=False"),
+        ({"n_columns": 4}, "divide"),
+        ({"n_columns": 0}, "at least 1"),
+    ]:
         with pytest.raises(ValueError, match=message):
             classifier(**params).fit(flat, y)
     with pytest.raises(ValueError, match="matrices of 5 columns"):

@@ -21,7 +21,9 @@ def _is_pair(value: Any) -> bool:
 
 PAIR = Rule(lambda value: _is_pair(value) and all(map(_COUNT.allows, value)), "a pair of positive integers")
 _SHAPE = Rule(
-    lambda value: _is_pair(value) and all(map(integer(-1).allows, value)) and 0 not in value and max(value) > 0,
+    lambda value: (
+        _is_pair(value) and all(map(integer(-1).allows, value)) and 0 not in value and max(value) > 0
+    ),
     "a pair (height, width), one of which may be -1",
 )
 

@@ -11,9 +11,11 @@ from lowdim._routines.image.filters import LONGEST_RADIUS, GaborBank, gabor_magn
 from lowdim._routines.image.stacks import even_grid
 
 _FREQUENCIES = Rule(
-    lambda value: (isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1))
-    and len(value) > 0
-    and all(map(number(0, 0.5, "(]").allows, value)),
+    lambda value: (
+        (isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1))
+        and len(value) > 0
+        and all(map(number(0, 0.5, "(]").allows, value))
+    ),
     "a sequence of numbers in (0, 0.5]",
 )
 
@@ -102,7 +104,9 @@ class Gabor(Descriptor):
         self.frequencies_ = np.array(self.frequencies, np.float64)
         if not self.frequencies_.ndim:  # The reach refuses far fewer scales than the cap.
             self.frequencies_ = 0.25 * 2 ** (-np.arange(min(self.frequencies_, 2000)) / 2)
-        bank = GaborBank(tuple(self.frequencies_.tolist()), int(self.orientations), self.bandwidth, self.n_stds)
+        bank = GaborBank(
+            tuple(self.frequencies_.tolist()), int(self.orientations), self.bandwidth, self.n_stds
+        )
         if bank.reach() > LONGEST_RADIUS:
             raise ValueError(
                 f"The widest filter would reach more than {LONGEST_RADIUS} pixels. Raise the lowest of the "

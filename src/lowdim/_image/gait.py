@@ -43,7 +43,9 @@ def gait_energy_image(silhouettes: ArrayLike, shape: tuple[int, int] = (128, 88)
     """
     PAIR.check("shape", shape)
     frames, (height, width) = _check_frames(silhouettes), as_pair(shape)
-    require_memory(24 * (height + frames.shape[2]) * (width + frames.shape[1]), "The image", "Lower its shape.")
+    require_memory(
+        24 * (height + frames.shape[2]) * (width + frames.shape[1]), "The image", "Lower its shape."
+    )
     return energy_image(frames, height, width).astype(float_type(frames), copy=False)
 
 

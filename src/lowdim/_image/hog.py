@@ -81,7 +81,9 @@ class HOG(Descriptor):
 
     def _plan(self) -> tuple[int, ...]:
         cell, block = as_pair(self.pixels_per_cell), as_pair(self.cells_per_block)
-        self._settings = HogLayout(int(self.orientations), cell, block, str(self.block_norm), self.transform_sqrt)
+        self._settings = HogLayout(
+            int(self.orientations), cell, block, str(self.block_norm), self.transform_sqrt
+        )
         return self._settings.feature_shape(*self.image_shape_)
 
     def _describe(self, images: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -83,7 +83,7 @@ class LBP(Descriptor):
         self.n_jobs = n_jobs
 
     def _plan(self) -> tuple[int, ...]:
-        if self.P > (64 if "uniform" in self.method else 16):
+        if (64 if "uniform" in self.method else 16) < self.P:
             raise ValueError(
                 f"P={self.P} gives too many bins. It may be up to 16, or up to 64 with method='uniform' or "
                 "'nri_uniform'."

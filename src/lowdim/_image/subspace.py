@@ -19,7 +19,10 @@ from lowdim._routines.image.subspaces import Axes
 
 
 class Subspace(ImageTransformer):
-    _rules: ClassVar[Mapping[str, Rule]] = {**ImageTransformer._rules, "n_components": integer(1) | PAIR | NONE}
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **ImageTransformer._rules,
+        "n_components": integer(1) | PAIR | NONE,
+    }
     n_components: int | tuple[int, int] | None
 
     def _sides(self) -> tuple[int | None, int]:

@@ -138,7 +138,9 @@ def gabor(
     pooled = []
     for kernel in kernels:
         padded = np.pad(X, [(0, 0)] + [(len(kernel) // 2,) * 2] * 2, mode="symmetric")
-        responses = signal.fftconvolve(padded, kernel[None].astype(np.result_type(X, 1j)), "valid", axes=(1, 2))
+        responses = signal.fftconvolve(
+            padded, kernel[None].astype(np.result_type(X, 1j)), "valid", axes=(1, 2)
+        )
         pooled.append(pool(np.abs(responses), grid, pooling))
     return np.stack(pooled, axis=1)
 
@@ -147,7 +149,9 @@ def harris(
     X: np.ndarray, k: float = 0.05, sigma: float = 1, grid: tuple[int, int] = (4, 4), pooling: str = "max"
 ) -> np.ndarray:
     """(n, *grid), for float images."""
-    down, along = (ndimage.correlate1d(ndimage.correlate1d(X, [-1, 0, 1], a), [1, 2, 1], 3 - a) for a in (1, 2))
+    down, along = (
+        ndimage.correlate1d(ndimage.correlate1d(X, [-1, 0, 1], a), [1, 2, 1], 3 - a) for a in (1, 2)
+    )
     a, b, c = (ndimage.gaussian_filter(z, (0, sigma, sigma)) for z in (down**2, down * along, along**2))
     return pool(a * c - b * b - k * (a + c) ** 2, grid, pooling)
 
@@ -175,7 +179,9 @@ def pool(maps: np.ndarray, grid: tuple[int, int], pooling: str) -> np.ndarray:
 def _histograms(
     bins: np.ndarray, grid: tuple[int, int], n_bins: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    row, column = (((np.arange(side) + 1) * k - 1) // side for side, k in zip(bins.shape[1:], grid, strict=True))
+    row, column = (
+        ((np.arange(side) + 1) * k - 1) // side for side, k in zip(bins.shape[1:], grid, strict=True)
+    )
     cells = (np.arange(len(bins))[:, None, None] * grid[0] + row[:, None]) * grid[1] + column
     size, weights = len(bins) * grid[0] * grid[1] * n_bins, None if weights is None else weights.ravel()
     return np.bincount((cells * n_bins + bins).ravel(), weights, size).reshape(len(bins), *grid, n_bins)

@@ -50,7 +50,9 @@ def harris_responses(images: np.ndarray, sigma: float, k: float, grid: Grid, dty
     def describe(*arrays: np.ndarray) -> None:
         kernel.describe(*arrays, taps, k, grid)
 
-    return describe_each(images, grid.shape, dtype, describe, scratch_shapes, len(taps) * dtype.itemsize * 4e-11)
+    return describe_each(
+        images, grid.shape, dtype, describe, scratch_shapes, len(taps) * dtype.itemsize * 4e-11
+    )
 
 
 def _scratch_shapes(
@@ -58,7 +60,11 @@ def _scratch_shapes(
 ) -> list[tuple[int, ...]]:
     """The padded planes, three strips of up to three planes, and the bands of two responses."""
     padded = planes * height + SPARE, row_stride(width + 2 * margin, dtype)
-    return [padded, (3, 3 * (height + 2 * margin + SPARE) * SPARE), (2 * grid.shape[0], row_stride(width, dtype))]
+    return [
+        padded,
+        (3, 3 * (height + 2 * margin + SPARE) * SPARE),
+        (2 * grid.shape[0], row_stride(width, dtype)),
+    ]
 
 
 @lru_cache(maxsize=8)

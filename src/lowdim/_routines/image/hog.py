@@ -22,12 +22,15 @@ class HogLayout(NamedTuple):
                 f"A block covers {cell_height * down} × {cell_width * along} pixels, but the images have "
                 f"{height} × {width}. Lower pixels_per_cell or cells_per_block."
             )
-        return height // cell_height - down + 1, width // cell_width - along + 1, *self.block, self.orientations
+        return (
+            height // cell_height - down + 1,
+            width // cell_width - along + 1,
+            *self.block,
+            self.orientations,
+        )
 
 
-def oriented_gradients(
-    images: np.ndarray, layout: HogLayout, dtype: np.dtype
-) -> np.ndarray:
+def oriented_gradients(images: np.ndarray, layout: HogLayout, dtype: np.dtype) -> np.ndarray:
     (_, height, width), n_bins = images.shape, layout.orientations
     shape, kernel = layout.feature_shape(height, width), loops("hog", dtype)
     inner = np.zeros(width + SPARE, dtype)
@@ -40,4 +43,6 @@ def oriented_gradients(
 
     n_cells = (height // layout.cell[0]) * (width // layout.cell[1])
     scratch_shapes = [(n_bins, row_stride(width, dtype)), (n_cells * n_bins + SPARE,)]
-    return describe_each(images, shape, dtype, describe, scratch_shapes, (6 + n_bins) * dtype.itemsize * 5e-12)
+    return describe_each(
+        images, shape, dtype, describe, scratch_shapes, (6 + n_bins) * dtype.itemsize * 5e-12
+    )

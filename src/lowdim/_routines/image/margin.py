@@ -4,53 +4,53 @@ The criterion needs only the sum of M_ij Xi' P Xj for projectors P. With Z = HX 
 the sum of Xi' P Zi and its transpose. So the pairs are visited once, on one side of the diagonal, block by block.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._routines.blocks import DOUBLE, SINGLE, float_type, high_and_low, row_slices
+from lowdim._routines.blocks import DOUBLE, SINGLE, float_type, row_slices
 from lowdim._routines.image.products import product_sum
-from lowdim._routines.image.subspaces import Axes, top_axes
+from lowdim._routines.image.stacks import SPARE, image_blocks, scratch
+from lowdim._routines.image.subspaces import Axes, image_classes, top_axes
 from lowdim._routines.moments import require_finite_squares
-from lowdim._routines.pairwise import kernel_matrix
-from lowdim._routines.scatter import column_moments
+from lowdim._routines.scatter import gram_about
 from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import require_memory
-from lowdim._runtime.pool import map_ranges, map_tasks, reduce_tasks, split
+from lowdim._runtime.pool import map_ranges, reduce_tasks
 from lowdim._runtime.progress import progress
 
-_BLOCK = 768
+_BLOCK = 1024
+_BAND = 64
 
 
 class Margin(NamedTuple):
-    centred: np.ndarray  # X, sorted by class.
-    mixed: np.ndarray  # Z
+    images: np.ndarray
     mean: np.ndarray
+    mixed: np.ndarray  # Z, for the centred images.
     width: float  # t
 
     def best_axes(self, k: int, *, transposed: bool = False, basis: np.ndarray | None = None) -> Axes:
         """The best axes of one side, given those of the other."""
-        dtype = self.centred.dtype
-        matrix = product_sum(self.centred, dtype, partners=self.mixed, transposed=transposed, basis=basis)
+        stacks = {"partners": self.mixed, "centres": self.mean[None]}
+        matrix = product_sum(self.images, self.mixed.dtype, **stacks, transposed=transposed, basis=basis)
+        require_finite_squares(np.abs(matrix))
         return top_axes(matrix, k)
 
 
 def laplacian_margin(images: np.ndarray, labels: np.ndarray, alpha: float, width: float | None) -> Margin:
-    n, rows = len(images), images.reshape(len(images), -1)
-    _, mean, squares = column_moments(rows)
+    mean, dtype = image_classes(images).mean(), float_type(images)
+    squares = _squared_distances(images, mean, dtype)
+    # float32 needs its range, and loses the exponents of a narrow similarity.
+    typical = squares.mean()
+    if dtype == SINGLE and not (1e-20 < typical < 1e20 and 100 * (width or typical) > typical):
+        dtype, squares = DOUBLE, _squared_distances(images, mean, DOUBLE)
     require_finite_squares(squares)
-    mean_square = 2 * float(squares.sum()) / (n - 1)
-    width = (mean_square or 1.0) if width is None else width
-    is_single = float_type(images) == SINGLE and 1e-20 < mean_square < 1e20 and alpha < 1e6
-    dtype = SINGLE if is_single else DOUBLE
-    require_memory(2 * rows.size * dtype.itemsize, "The working copies", "Use fewer or smaller images.")
-    order = np.argsort(labels, kind="stable")
-    centred = _centred_copy(rows, order, mean, dtype)
+    width = width or 2 * float(squares.sum()) / (len(images) - 1) or 1.0
+    require_memory(images.size * dtype.itemsize, "A float copy of the images", "Use fewer or smaller images.")
+    pairs = _Pairs(images.reshape(len(images), -1), mean.ravel().astype(dtype), squares, labels, alpha, width)
     with blas_threads(1):
-        mixed = _half_laplacian_product(centred, labels[order], alpha, min(1 / width, 1e300))
-    shape = images.shape
-    return Margin(centred.reshape(shape), mixed.reshape(shape), mean.reshape(shape[1:]), width)
+        return Margin(images, mean, pairs.mix().reshape(images.shape), width)
 
 
 def alternate(
@@ -64,70 +64,100 @@ def alternate(
             right = margin.best_axes(n_columns, basis=left.vectors)
             objectives.append(float(right.values.sum()))
             advance()
-            noise = 8 * float(np.finfo(margin.centred.dtype).eps)
+            noise = 8 * float(np.finfo(margin.mixed.dtype).eps)
             if objectives[-1] - left.values.sum() <= max(tol, noise) * np.abs(right.values).sum():
                 return left, right, objectives, True
     return left, right, objectives, False
 
 
-def _centred_copy(rows: np.ndarray, order: np.ndarray, mean: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    centred, centre = np.empty(rows.shape, dtype), mean.astype(dtype)
+def _squared_distances(images: np.ndarray, mean: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    squares, centre, kernel = np.empty(len(images)), mean.ravel().astype(dtype), loops("margin", dtype)
 
     def work(start: int, stop: int) -> None:
-        for part in row_slices(start, stop, rows.shape[1]):
-            np.subtract(rows[order[part]], centre, out=centred[part])
+        image = scratch(len(centre) + 4 * SPARE, dtype)
+        for part, block in image_blocks(images, start, stop):
+            kernel.squared_distances(block, centre, image, squares[part])
 
-    map_ranges(work, len(rows), rows.size * 1e-9)
-    return centred
-
-
-def _half_laplacian_product(X: np.ndarray, labels: np.ndarray, alpha: float, gamma: float) -> np.ndarray:
-    """HX for sorted labels, where H + H' is the Laplacian of s * (1 / N - (1 + alpha) / n_c within class c)."""
-    n, counts = len(X), np.bincount(labels)
-    edges, mixed = np.concatenate([[0], np.cumsum(counts)]), np.empty_like(X)
-    n_strips = -(-n // _BLOCK)
-    strips = [slice(n * i // n_strips, n * (i + 1) // n_strips) for i in range(n_strips)]
-
-    def negated_weights(rows: slice, columns: slice) -> np.ndarray:
-        block = X[rows]
-        weights = kernel_matrix(block, block if rows == columns else X[columns], "rbf", gamma=gamma)
-        weights *= -1 / n
-        for label in range(labels[rows.start], labels[columns.stop - 1] + 1):
-            members = (slice(max(edges[label] - s.start, 0), edges[label + 1] - s.start) for s in (rows, columns))
-            weights[tuple(members)] *= float(1 - (1 + alpha) * n / counts[label])
-        return np.tril(weights, -1) if rows == columns else weights
-
-    def mix(strip: int) -> np.ndarray:
-        rows, degrees = strips[strip], np.zeros(n)
-        for columns in strips[strip::-1]:
-            weights = negated_weights(rows, columns)
-            degrees[rows] -= weights.sum(axis=1, dtype=np.float64)
-            degrees[columns] -= weights.sum(axis=0, dtype=np.float64)
-            if rows == columns:
-                _triangular_product(weights, X[rows], mixed[rows])
-            else:
-                mixed[rows] += weights @ X[columns]
-        return degrees
-
-    scratch_bytes = 4 * _BLOCK * (X.shape[1] + _BLOCK) * X.itemsize
-    # The longest strips start first.
-    degrees = reduce_tasks(mix, np.add, range(n_strips)[::-1], scratch_bytes=scratch_bytes, label="pairs")
-    halves = (degrees / 2).astype(X.dtype)[:, None]
-
-    def add_diagonal(start: int, stop: int) -> None:
-        for part in row_slices(start, stop, 8 * X.shape[1]):
-            mixed[part] += halves[part] * X[part]
-
-    map_ranges(add_diagonal, n, X.size * 1e-9)
-    return mixed
+    map_ranges(work, len(images), images.size * 1e-10)
+    return squares
 
 
-def _triangular_product(lower: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
-    """out = lower @ X, in bands that leave out most of the zeros."""
+class _Pairs:
+    """M is the Laplacian of s / N, less (1 + alpha) s / n_c within class c. H is its lower half."""
 
-    def work(start: int, stop: int) -> None:
-        for first in range(0, len(X), 96):
-            band = slice(first, first + 96)
-            np.matmul(lower[band, : band.stop], X[: band.stop, start:stop], out=out[band, start:stop])
+    def __init__(
+        self,
+        X: np.ndarray,
+        centre: np.ndarray,
+        squares: np.ndarray,
+        labels: np.ndarray,
+        alpha: float,
+        width: float,
+    ) -> None:
+        (n, _), dtype = X.shape, centre.dtype
+        self._X, self._centre, self._mixed = X, centre, np.empty(X.shape, dtype)
+        within = (1 + alpha) / np.bincount(labels)[labels] - 1 / n
+        self._terms = (
+            *(part.astype(dtype) for part in (squares, labels, within)),
+            -1 / n,
+            min(1 / width, 1e300),
+        )
+        n_strips = -(-n // _BLOCK)
+        self._strips = [slice(n * i // n_strips, n * (i + 1) // n_strips) for i in range(n_strips)]
 
-    map_ranges(work, X.shape[1], len(X) * X.nbytes * 1.2e-12, multiple=384)
+    def mix(self) -> np.ndarray:
+        """HX"""
+        (n, d), mixed = self._X.shape, self._mixed
+        longest_first = range(len(self._strips))[::-1]
+        scratch_bytes = 3 * _BLOCK * (d + _BLOCK) * mixed.itemsize
+        sums = reduce_tasks(
+            self._mix_strip, np.add, longest_first, scratch_bytes=scratch_bytes, label="pairs"
+        )
+        halves = (sums / 2).astype(mixed.dtype)[:, None]
+
+        def add_diagonal(start: int, stop: int) -> None:
+            for rows in row_slices(start, stop, 8 * d):
+                mixed[rows] -= halves[rows] * self._centred(rows)
+
+        if len(self._strips) > 1:
+            map_ranges(add_diagonal, n, n * d * 1e-9)
+        return mixed
+
+    def _mix_strip(self, strip: int) -> np.ndarray:
+        """Fill a strip of HX. The result is each row's sum over the pairs with earlier strips, which H still lacks."""
+        rows, sums = self._strips[strip], np.zeros(len(self._X))
+        self._mix_within(rows)
+        own = self._centred(rows) if strip else np.empty(0)
+        for columns in self._strips[:strip]:
+            other = self._centred(columns)
+            block = own @ other.T
+            row_sums, column_sums = self._weigh(block, rows, columns)
+            sums[rows] += row_sums
+            sums[columns] += column_sums
+            self._mixed[rows] += block @ other
+        return sums
+
+    def _mix_within(self, rows: slice) -> None:
+        """The pairs inside a strip. Their product goes in bands, which leave out most of the zeros."""
+        centre, out = self._centre, self._mixed[rows]
+        lower = gram_about(self._X[rows].T, centre, np.ones(len(centre)), centre.dtype).astype(centre.dtype)
+        np.fill_diagonal(lower, np.add(*self._weigh(lower, rows, rows)) / -2)
+
+        def work(start: int, stop: int) -> None:
+            for columns in row_slices(start, stop, 2 * len(out), 48):
+                centred = self._centred(rows, columns)
+                for first in range(0, len(out), _BAND):
+                    band = slice(first, first + _BAND)
+                    np.matmul(lower[band, : band.stop], centred[: band.stop], out=out[band, columns])
+
+        map_ranges(work, len(centre), len(out) * out.nbytes * 1.2e-12, multiple=48)
+
+    def _weigh(self, gram: np.ndarray, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        row_sums, column_sums = np.empty(len(gram)), scratch(gram.shape[1] + SPARE, gram.dtype)
+        loops("margin", gram.dtype).weigh(
+            gram, rows.start, columns.start, *self._terms, column_sums, row_sums
+        )
+        return row_sums, column_sums[: gram.shape[1]]
+
+    def _centred(self, rows: slice, columns: slice = slice(None)) -> np.ndarray:
+        return np.subtract(self._X[rows, columns], self._centre[columns], dtype=self._centre.dtype, order="C")

@@ -18,7 +18,7 @@ from lowdim._routines.moments import (
     require_finite_squares,
     suits_float32,
 )
-from lowdim._routines.scatter import group_means
+from lowdim._routines.scatter import group_means, scatter_about
 from lowdim._routines.whitening import generalized_eigenpairs, leading_eigenpairs, whitener
 
 
@@ -36,7 +36,11 @@ class ImageClasses(NamedTuple):
     means: np.ndarray
 
     def summarise(
-        self, *, transposed: bool = False, basis: np.ndarray | None = None, arithmetic: Arithmetic = "resolved"
+        self,
+        *,
+        transposed: bool = False,
+        basis: np.ndarray | None = None,
+        arithmetic: Arithmetic = "resolved",
     ) -> ClassMoments:
         """The moments of the rows of basis' image, or of basis' image', which `merge_classes` merges.
 
@@ -53,11 +57,13 @@ class ImageClasses(NamedTuple):
                 self.images, dtype, centres=self.means, labels=self.labels, transposed=transposed, basis=basis
             )
             precisions = EPS32 if is_single else EPS64, EPS32 if dtype == SINGLE else EPS64
-            return Moments(total, weights @ rows / total, scatter, *precisions)
+            return Moments(total, np.einsum("i,ij->j", weights / total, rows), scatter, *precisions)
 
         if is_single and arithmetic != "double":
             found = within(SINGLE)
-            in_range = suits_float32(found.scatter.diagonal(), total, rows)
+            squares = found.scatter.diagonal()
+            # The means matter only where a column seems constant.
+            in_range = suits_float32(squares, total, rows[:1] if squares.all() else rows)
             if in_range and (arithmetic == "fast" or _is_resolved(found)):
                 return ClassMoments(weights, rows, found)
         found = within(DOUBLE)
@@ -94,9 +100,9 @@ def discriminant_image_axes(moments: ClassMoments, n_classes: int, k: int, tol: 
     `tol` times the total, so an axis on which no class varies ranks first and stays finite.
     """
     within, width = moments.within, moments.means.shape[1]
-    counts, means = moments.weights.reshape(n_classes, -1)[:, 0], moments.means.reshape(n_classes, -1, width)
-    gaps = ((means - _weighted_mean(counts, means)) * np.sqrt(counts)[:, None, None]).reshape(-1, width)
-    between = gaps.T @ gaps
+    height, rows = len(moments.means) // n_classes, moments.means
+    mean = _weighted_mean(moments.weights[::height].copy(), rows.reshape(n_classes, height, width))
+    between = scatter_about((rows,), mean, DOUBLE, np.arange(len(rows)) % height, moments.weights)
     require_finite_squares(between.diagonal())
     shares, found = generalized_eigenpairs(between, within._replace(scatter=within.scatter + between), k)
     # 1 - shares would cancel.
@@ -108,9 +114,7 @@ def discriminant_image_axes(moments: ClassMoments, n_classes: int, k: int, tol: 
 
 
 def _weighted_mean(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """Taken about one of the means, so that a constant pixel keeps its exact value."""
-    origin = means[counts.argmax()]
-    return origin + np.einsum("c,cij->ij", counts / counts.sum(), means - origin)
+    return group_means(means.reshape(len(means), -1), weights=counts)[1].reshape(means.shape[1:])
 
 
 def _is_resolved(moments: Moments) -> bool:
