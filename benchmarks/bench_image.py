@@ -1,7 +1,8 @@
 """Images as matrices
 
-The stacks are ORL (400 × 112 × 92) and the first 10,000 of Fashion-MNIST (28 × 28). uint8 gives float64 features.
-Each row is `fit` and `transform`. No library has the subspace methods, so they meet the NumPy reference alone.
+The stacks are ORL (400 × 112 × 92) and the first 10,000 of Fashion-MNIST (28 × 28).
+Each row is `fit` and `transform`, and uint8 gives float64 features.
+We found no library with the subspace methods, so they meet the NumPy reference alone.
 scikit-image and OpenCV take one image at a time, so those that release the GIL also run on a pool of threads.
 OpenCV's HOG has the same cells, blocks and bins, but interpolates its votes and is always float32.
 """
@@ -102,10 +103,11 @@ def test_column_sum(compare):
 
 
 def compare_descriptor(compare, work, X, model, peers, twin, **row):
-    part = as_float(X[: max(1, len(X) // 20)])
+    part = as_float(X[: max(1, len(X) // 40)])
+    model.fit(X)
     compare(
         f"{work}, {X.dtype}",
-        (lambda: model.fit_transform(X)) if len(X) > 1 else (lambda fitted=model.fit(X): fitted.transform(X)),
+        (lambda: model.fit_transform(X)) if len(X) > 1 else (lambda: model.transform(X)),
         peers,
         reference=lambda: twin(part),
         reference_share=len(part) / len(X),

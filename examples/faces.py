@@ -2,8 +2,8 @@
 
     python examples/faces.py orl_faces.npz faces.png
 
-The archive holds the ORL faces (Olivetti Research Laboratory; Samaria and Harter): images `X`, people `y`, and
-`shot`, which numbers each person's images from 1 to 10.
+The archive holds the ORL faces (Olivetti Research Laboratory; Samaria and Harter): images `X`, people `y`,
+and `shot`, which numbers each person's images from 1 to 10.
 """
 
 import argparse

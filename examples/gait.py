@@ -3,8 +3,8 @@
     python examples/gait.py usf_gait.npz gait.png
 
 The archive holds the USF/NIST Gait Challenge (Sarkar, Phillips et al.) as the tensors of Lu, Plataniotis and
-Venetsanopoulos (MPCA, 2008): half cycles `X_<set>` (n, 32, 22, 10) and people `y_<set>`, for the gallery `Gal` and
-the probes `PrbA` to `PrbG`.
+Venetsanopoulos (MPCA, 2008): half cycles `X_<set>` (n, 32, 22, 10) and people `y_<set>`, for the gallery
+`Gal` and the probes `PrbA` to `PrbG`.
 """
 
 import argparse
@@ -56,7 +56,7 @@ def candidates():
 
 
 def rates(candidate, gallery, probes):
-    """Learn from the gallery's half cycles; for each probe set, the rank-1 and rank-5 rates among its walks."""
+    """Learn from the gallery's half cycles; give each probe set's rank-1 and rank-5 rates among its walks."""
     model, metric = candidate
     model.fit(*gallery)
 
@@ -70,7 +70,7 @@ def rates(candidate, gallery, probes):
 
 
 def choose(options, X, y):
-    """By the gallery alone: each half of every walk is learnt, and the other's single half cycles are ranked."""
+    """By the gallery alone: learn each half of every walk, and rank the other's single half cycles."""
     early = np.array([np.mean(np.flatnonzero(y == person) < i) < 0.5 for i, person in enumerate(y)])
     folds = [((X[part], y[part]), [(X[~part], y[~part])]) for part in (early, ~early)]
     return max(options, key=lambda candidate: sum(rates(candidate, *fold)[0, 0] for fold in folds))

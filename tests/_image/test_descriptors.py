@@ -141,6 +141,7 @@ def test_extreme_float32_pixels(descriptor, scale):
         (LBP(17), 1, "too many bins"),
         (LBP(grid=(25, 1)), 1, "coarser grid"),
         (Gabor(10**9), 1, "widest filter"),
+        (Gabor(orientations=10**9), 1, "from 1 to 360"),
         (Gabor([0.7]), 1, "frequencies must be"),
         (HarrisCorners(), 1e100, "Rescale"),
     ],

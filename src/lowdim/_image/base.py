@@ -39,7 +39,7 @@ def as_array(X: Any) -> Any:
     is_listed = isinstance(X, list | tuple) or (getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1)
     if is_listed and len(shapes := sorted({np.shape(image) for image in X})) > 1:
         raise ValueError(
-            f"The images differ in shape, such as {shapes[0]} and {shapes[-1]}. Resize or pad them to one size."
+            f"The images differ in shape, such as {shapes[0]} and {shapes[-1]}. Resize or pad them to match."
         )
     return np.asarray(list(X)) if is_listed else X if np.ma.is_masked(X) else np.asarray(X)
 
@@ -95,7 +95,7 @@ class ImageTransformer(Transformer):
                 raise ValueError(f"Expected images of shape {shape}; got {X.shape[1:]}. Resize them.")
             if reset:
                 self.n_features_in_ = X[0].size
-                vars(self).pop("feature_names_in_", None)
+                self.__dict__.pop("feature_names_in_", None)
         elif not reset and X.shape == self.image_shape_ and X.shape[0] > 1:
             raise ValueError(f"Expected a stack of images; got one of shape {X.shape}. Pass X[None].")
         elif is_numeric(X) and X.ndim == 2:
@@ -112,7 +112,7 @@ class ImageTransformer(Transformer):
     def _declared_shape(self, n_pixels: int, given: tuple[int, ...]) -> tuple[int, int]:
         if self.image_shape is None and len(given) == 1:
             raise ValueError(
-                "X has two dimensions. For flat rows, pass image_shape=(height, width); for one image, X[None]."
+                "X is 2-D. For flat rows, pass image_shape=(height, width); for one image, X[None]."
             )
         sides = as_pair(given if self.image_shape is None else self.image_shape)
         height, width = (n_pixels // max(sides) if side < 0 else side for side in sides)

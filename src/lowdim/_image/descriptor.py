@@ -9,17 +9,18 @@ from sklearn.utils import Tags
 
 from lowdim._base.data import require_finite, require_non_negative
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import one_of
+from lowdim._base.parameters import Rule, integer, one_of
 from lowdim._image.base import ImageTransformer
 from lowdim._routines.arrays import peak_magnitude
 from lowdim._routines.blocks import DOUBLE, SINGLE
 
+ORIENTATIONS = Rule(lambda value: integer(1).allows(value) and value <= 360, "an integer from 1 to 360")
 POOLING = one_of("mean", "max")
 
 
 class Descriptor(ImageTransformer):
     def _plan(self) -> tuple[int, ...]:
-        """Check the parameters against `image_shape_`, keep what `_describe` needs, and give the features' shape."""
+        """Check the parameters against `image_shape_`, keep them for `_describe`, give the output shape."""
         raise NotImplementedError
 
     def _describe(self, images: np.ndarray, dtype: np.dtype) -> np.ndarray:

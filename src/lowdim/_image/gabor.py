@@ -6,7 +6,7 @@ import numpy as np
 
 from lowdim._base.parameters import Rule, integer, number
 from lowdim._image.base import PAIR, as_pair
-from lowdim._image.descriptor import POOLING, Descriptor
+from lowdim._image.descriptor import ORIENTATIONS, POOLING, Descriptor
 from lowdim._routines.image.filters import LONGEST_RADIUS, GaborBank, gabor_magnitudes
 from lowdim._routines.image.stacks import even_grid
 
@@ -70,7 +70,7 @@ class Gabor(Descriptor):
     _rules = {
         **Descriptor._rules,
         "frequencies": integer(1) | _FREQUENCIES,
-        "orientations": integer(1),
+        "orientations": ORIENTATIONS,
         "bandwidth": number(0.001),
         "n_stds": number(0, ends="()"),
         "grid": PAIR,
@@ -103,7 +103,7 @@ class Gabor(Descriptor):
     def _plan(self) -> tuple[int, ...]:
         self.frequencies_ = np.array(self.frequencies, np.float64)
         if not self.frequencies_.ndim:  # The reach refuses far fewer scales than the cap.
-            self.frequencies_ = 0.25 * 2 ** (-np.arange(min(self.frequencies_, 2000)) / 2)
+            self.frequencies_ = 0.25 * 2 ** (-np.arange(min(int(self.frequencies_), 2000)) / 2)
         bank = GaborBank(
             tuple(self.frequencies_.tolist()), int(self.orientations), self.bandwidth, self.n_stds
         )

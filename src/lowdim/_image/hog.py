@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lowdim._base.parameters import BOOLEAN, integer, one_of
+from lowdim._base.parameters import BOOLEAN, one_of
 from lowdim._image.base import PAIR, as_pair
-from lowdim._image.descriptor import Descriptor
+from lowdim._image.descriptor import ORIENTATIONS, Descriptor
 from lowdim._routines.image.hog import HogLayout, oriented_gradients
 
 
@@ -51,7 +51,7 @@ class HOG(Descriptor):
 
     _rules = {
         **Descriptor._rules,
-        "orientations": integer(1),
+        "orientations": ORIENTATIONS,
         "pixels_per_cell": PAIR,
         "cells_per_block": PAIR,
         "block_norm": one_of("L1", "L1-sqrt", "L2", "L2-Hys"),

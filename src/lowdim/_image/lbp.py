@@ -22,7 +22,8 @@ class LBP(Descriptor):
     method : {"default", "ror", "uniform", "nri_uniform"}, default="default"
         "default" has a bin for each of the 2**P patterns, and "ror" for each that is the least of its
         rotations, in rising order. Patterns with at most one run of ones are uniform: "uniform" counts their
-        ones (P + 2 bins) and "nri_uniform" tells them all apart (P (P - 1) + 3 bins); the last bin holds the rest.
+        ones (P + 2 bins) and "nri_uniform" tells them all apart (P (P - 1) + 3 bins).
+        Their last bin holds the rest.
     grid : pair of int, default=(4, 4)
         The rows and columns of cells. They cover the image, and their sides differ by at most a pixel.
     normalize : bool, default=True

@@ -31,8 +31,8 @@ class Subspace(ImageTransformer):
         rows, columns = as_pair(wanted) if isinstance(wanted, tuple | list) else (None, int(wanted or width))
         if (rows or 0) > height or columns > width:
             raise ValueError(
-                f"n_components={wanted} exceeds the pixels a side of {height} × {width} images. Use an integer "
-                f"of at most {width}, or a pair of at most {(height, width)}."
+                f"n_components={wanted} exceeds the pixels a side of {height} × {width} images. Use an "
+                f"integer of at most {width}, or a pair of at most {(height, width)}."
             )
         return rows, columns
 

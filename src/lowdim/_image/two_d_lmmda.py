@@ -34,7 +34,7 @@ class TwoDLMMDA(SupervisedSubspace):
     t : float, optional
         The width of the similarity. By default the mean squared distance between two different images.
         Infinity makes every similarity 1, which leaves the plain Sb - alpha Sw.
-    max_iter : int, default=100
+    max_iter : int, default=500
         The most sweeps over U and V.
     tol : float, default=1e-6
         Sweeps stop when renewing V raises the objective by less than this share.
@@ -96,7 +96,7 @@ class TwoDLMMDA(SupervisedSubspace):
         *,
         alpha: float = 1.0,
         t: float | None = None,
-        max_iter: int = 100,
+        max_iter: int = 500,
         tol: float = 1e-6,
         image_shape: tuple[int, int] | None = None,
         flatten: bool = True,

@@ -1,9 +1,11 @@
 """The Laplacian margin criterion of 2DLMMDA.
 
-The criterion needs only the sum of M_ij Xi' P Xj for projectors P. With Z = HX for any H with H + H' = M, that is
-the sum of Xi' P Zi and its transpose. So the pairs are visited once, on one side of the diagonal, block by block.
+The criterion needs only the sum of M_ij Xi' P Xj for projectors P. With Z = HX for any H with
+H + H' = M, that is the sum of Xi' P Zi and its transpose. So the pairs are visited once, on one side of the
+diagonal, block by block.
 """
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +113,7 @@ class _Pairs:
         longest_first = range(len(self._strips))[::-1]
         scratch_bytes = 3 * _BLOCK * (d + _BLOCK) * mixed.itemsize
         sums = reduce_tasks(
-            self._mix_strip, np.add, longest_first, scratch_bytes=scratch_bytes, label="pairs"
+            self._mix_strip, operator.iadd, longest_first, scratch_bytes=scratch_bytes, label="pairs"
         )
         halves = (sums / 2).astype(mixed.dtype)[:, None]
 
@@ -124,7 +126,7 @@ class _Pairs:
         return mixed
 
     def _mix_strip(self, strip: int) -> np.ndarray:
-        """Fill a strip of HX. The result is each row's sum over the pairs with earlier strips, which H still lacks."""
+        """Fill a strip of HX. Return the sums of its pairs with earlier strips, which the diagonal lacks."""
         rows, sums = self._strips[strip], np.zeros(len(self._X))
         self._mix_within(rows)
         own = self._centred(rows) if strip else np.empty(0)

@@ -1,7 +1,7 @@
 """Hand any stack of images to the hot loops, with the scratch that they expect."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ def spare_size(rows: int, columns: int) -> int:
 
 
 def row_stride(width: int, dtype: np.dtype) -> int:
-    """An odd number of cache lines, so that a column spreads over the cache's sets, with a vector to spare."""
+    """With a vector to spare. An odd number of cache lines spreads a column over the cache's sets."""
     line = 64 // dtype.itemsize
     return (round_up(width + SPARE, line) // line | 1) * line
 
@@ -76,7 +76,7 @@ def describe_each(
     shape: tuple[int, ...],
     dtype: np.dtype,
     describe: Callable[..., None],
-    scratch_shapes: list[tuple[int, ...]],
+    scratch_shapes: Sequence[tuple[int, ...]],
     pixel_seconds: float,
 ) -> np.ndarray:
     """Features (n, *shape) from `describe(images, out, image, *scratch)`, which computes in `dtype`."""

@@ -20,6 +20,7 @@ from lowdim._routines.moments import (
 )
 from lowdim._routines.scatter import group_means, scatter_about
 from lowdim._routines.whitening import generalized_eigenpairs, leading_eigenpairs, whitener
+from lowdim._runtime.pool import map_ranges
 
 
 class Axes(NamedTuple):
@@ -76,7 +77,11 @@ class ImageClasses(NamedTuple):
 
 def image_classes(images: np.ndarray, labels: np.ndarray | None = None, n_classes: int = 1) -> ImageClasses:
     """Labels are intp in range(n_classes); a class may be absent. NaN or infinity raises ValueError."""
-    counts, means = group_means(images.reshape(len(images), -1), labels, n_classes)
+    rows = images.reshape(len(images), -1)
+    # Threads gain nothing from sharing out the rows of small classes, so there they share out the pixels.
+    seconds = rows.size / 1e10 if len(rows) < 32 * n_classes else 0
+    parts = map_ranges(lambda a, b: group_means(rows[:, a:b], labels, n_classes), rows.shape[1], seconds)
+    counts, means = parts[0][0], np.hstack([means for _, means in parts])
     return ImageClasses(images, labels, counts, means.reshape(n_classes, *images.shape[1:]))
 
 
