@@ -45,6 +45,9 @@ cdef void multiply(
         if n_vecs == 1:
             multiply_strip(a, a_row, a_step, b, depth, first, rows, column, width, 1, out)
         elif n_vecs == 2:
+            if lower and <int> LANES >= <int> TILE_ROWS:
+                first += LANES
+                multiply_strip(a, a_row, a_step, b, depth, column, first, column, width, 1, out)
             multiply_strip(a, a_row, a_step, b, depth, first, rows, column, width, 2, out)
         else:
             multiply_strip(a, a_row, a_step, b, depth, first, rows, column, width, WIDEST, out)

@@ -74,7 +74,9 @@ def describe(
             copy_rows(&stack, &image[0], first, circle.stride)
             for y in range(stack.height):
                 for x from 0 <= x < width by VECS * LANES:
-                    score(&circle, first + y * circle.stride + x, &down[y, 0], &along[0, x], cap, scores + y * width + x)
+                    score(
+                        &circle, first + y * circle.stride + x, &down[y, 0], &along[0, x], cap, scores + y * width + x
+                    )
             histogram = &out[i, 0]
             for band in range(grid.rows):
                 top, bottom = grid.row_edges[band], grid.row_edges[band + 1]

@@ -1,8 +1,10 @@
 """The weights of the pairs of images in the Laplacian margin criterion."""
-from element cimport real, vec
-from simd cimport *
 from stack cimport *
 from vecmath cimport vexp
+
+include "../linear/product_tile.pxd"
+
+panel_width = PANEL
 
 
 def squared_distances(images, const real[::1] centre, real[::1] image, double[::1] out):
@@ -49,3 +51,33 @@ def weigh(
             for j in range(count, n_columns):
                 block[i, j] = 0
             row_sums[i] = <double> total(sums)
+
+
+def mix_lower(
+    images, const real[::1] centre, const real[:, ::1] lower, Py_ssize_t start, Py_ssize_t stop,
+    real[:, ::1] panel, real[:, ::1] out,
+):
+    """Columns start..stop of out = lower @ (flat images - centre). No tile of zeros above the diagonal is visited.
+
+    `lower` has rows to spare, and `panel` a row of PANEL values for each image.
+    """
+    cdef Stack stack = view_stack(images)
+    cdef Py_ssize_t n = stack.n, d = centre.shape[0], first, count, i
+    cdef vec sums[TILE_SUMS]
+    cdef int r, v
+    with nogil:
+        for first from start <= first < stop by PANEL:
+            count = min(stop - first, <Py_ssize_t> PANEL)
+            for i in range(n):
+                read_run(&stack, i * d + first, count, &centre[first], &panel[i, 0])
+            for i from 0 <= i < n by TILE_ROWS:
+                multiply_tile(
+                    &lower[i, 0], lower.shape[1], 1, &panel[0, 0], PANEL, min(i + TILE_ROWS, n), TILE_ROWS, TILE_VECS,
+                    sums,
+                )
+                for r in range(TILE_ROWS):
+                    if i + r < n:
+                        prefetch_run(&stack, (i + r) * d + first + PANEL, PANEL)
+                        for v in range(TILE_VECS):
+                            if v * LANES < count:
+                                store_part(&out[i + r, first + v * LANES], sums[r * TILE_VECS + v], count - v * LANES)

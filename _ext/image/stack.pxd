@@ -20,10 +20,12 @@ cdef inline Stack view_stack(object images) except *:
     return stack
 
 
-cdef inline void read_image(const Stack* stack, Py_ssize_t i, const real* centre, real* out) noexcept nogil:
-    """out = image i, less `centre` unless that is NULL. One flat run, which the compiler vectorises."""
-    cdef Py_ssize_t size = stack.height * stack.width, j
-    cdef const unsigned char* pixels = stack.data + i * size * stack.itemsize
+cdef inline void read_run(
+    const Stack* stack, Py_ssize_t first, Py_ssize_t size, const real* centre, real* out
+) noexcept nogil:
+    """out = pixels of the flattened stack, less `centre` unless that is NULL. The compiler vectorises this."""
+    cdef const unsigned char* pixels = stack.data + first * stack.itemsize
+    cdef Py_ssize_t j
     if stack.itemsize == 1:
         for j in range(size):
             out[j] = <real> <int> pixels[j] - (centre[j] if centre else <real> 0)
@@ -33,6 +35,19 @@ cdef inline void read_image(const Stack* stack, Py_ssize_t i, const real* centre
     else:
         for j in range(size):
             out[j] = <real> (<const double*> pixels)[j] - (centre[j] if centre else <real> 0)
+
+
+cdef inline void prefetch_run(const Stack* stack, Py_ssize_t first, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t j
+    for j from 0 <= j < size * stack.itemsize by 64:
+        prefetch(stack.data + first * stack.itemsize + j)
+
+
+cdef inline void read_image(const Stack* stack, Py_ssize_t i, const real* centre, real* out) noexcept nogil:
+    """Read image i. The start of the next one arrives while this one is used."""
+    cdef Py_ssize_t size = stack.height * stack.width
+    read_run(stack, i * size, size, centre, out)
+    prefetch_run(stack, (i + 1) * size, min(size, 4096 // stack.itemsize))
 
 
 cdef inline void copy_rows(const Stack* stack, const real* image, real* out, Py_ssize_t stride) noexcept nogil:

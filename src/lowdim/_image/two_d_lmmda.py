@@ -13,6 +13,7 @@ from lowdim._base.parameters import BOOLEAN, NONE, integer, number
 from lowdim._image.subspace import SupervisedSubspace
 from lowdim._routines.blocks import float_type
 from lowdim._routines.image.margin import alternate, laplacian_margin
+from lowdim._routines.image.subspaces import top_axes
 
 
 class TwoDLMMDA(SupervisedSubspace):
@@ -120,7 +121,7 @@ class TwoDLMMDA(SupervisedSubspace):
         n_rows, n_columns = self._sides()
         margin = laplacian_margin(images, labels, self.alpha, self.t)
         if n_rows is None:
-            left, right = None, margin.best_axes(n_columns)
+            left, right = None, top_axes(margin.matrix(), n_columns)
             objectives = [float(right.values.sum())]
         else:
             left, right, objectives, settled = alternate(margin, n_rows, n_columns, self.max_iter, self.tol)

@@ -12,7 +12,7 @@ import numpy as np
 
 from lowdim._routines.blocks import DOUBLE, SINGLE, float_type, row_slices
 from lowdim._routines.image.products import product_sum
-from lowdim._routines.image.stacks import SPARE, image_blocks, scratch
+from lowdim._routines.image.stacks import SPARE, image_blocks, readable, row_stride, scratch
 from lowdim._routines.image.subspaces import Axes, image_classes, top_axes
 from lowdim._routines.moments import require_finite_squares
 from lowdim._routines.scatter import gram_about
@@ -23,7 +23,6 @@ from lowdim._runtime.pool import map_ranges, reduce_tasks
 from lowdim._runtime.progress import progress
 
 _BLOCK = 1024
-_BAND = 64
 
 
 class Margin(NamedTuple):
@@ -32,12 +31,12 @@ class Margin(NamedTuple):
     mixed: np.ndarray  # Z, for the centred images.
     width: float  # t
 
-    def best_axes(self, k: int, *, transposed: bool = False, basis: np.ndarray | None = None) -> Axes:
-        """The best axes of one side, given those of the other."""
+    def matrix(self, *, transposed: bool = False, basis: np.ndarray | None = None) -> np.ndarray:
+        """The matrix whose leading eigenvectors are one side's best axes, given those of the other."""
         stacks = {"partners": self.mixed, "centres": self.mean[None]}
         matrix = product_sum(self.images, self.mixed.dtype, **stacks, transposed=transposed, basis=basis)
         require_finite_squares(np.abs(matrix))
-        return top_axes(matrix, k)
+        return matrix
 
 
 def laplacian_margin(images: np.ndarray, labels: np.ndarray, alpha: float, width: float | None) -> Margin:
@@ -59,15 +58,17 @@ def alternate(
     margin: Margin, n_rows: int, n_columns: int, max_iter: int, tol: float
 ) -> tuple[Axes, Axes, list[float], bool]:
     """U, V, the objective after each sweep, and whether it has settled."""
-    right, objectives = margin.best_axes(n_columns), []
+    one_sided = margin.matrix()
+    right, objectives = top_axes(one_sided, n_columns), []
+    # Where no direction has a positive margin, the objective may tend to 0 and no relative test would pass.
+    noise = float(np.finfo(margin.mixed.dtype).eps) * np.abs(one_sided.diagonal()).sum()
     with progress("sweeps", max_iter) as advance:
         for _ in range(max_iter):
-            left = margin.best_axes(n_rows, transposed=True, basis=right.vectors)
-            right = margin.best_axes(n_columns, basis=left.vectors)
+            left = top_axes(margin.matrix(transposed=True, basis=right.vectors), n_rows)
+            right = top_axes(margin.matrix(basis=left.vectors), n_columns)
             objectives.append(float(right.values.sum()))
             advance()
-            noise = 8 * float(np.finfo(margin.mixed.dtype).eps)
-            if objectives[-1] - left.values.sum() <= max(tol, noise) * np.abs(right.values).sum():
+            if objectives[-1] - left.values.sum() <= tol * np.abs(right.values).sum() + noise:
                 return left, right, objectives, True
     return left, right, objectives, False
 
@@ -140,19 +141,18 @@ class _Pairs:
         return sums
 
     def _mix_within(self, rows: slice) -> None:
-        """The pairs inside a strip. Their product goes in bands, which leave out most of the zeros."""
-        centre, out = self._centre, self._mixed[rows]
-        lower = gram_about(self._X[rows].T, centre, np.ones(len(centre)), centre.dtype).astype(centre.dtype)
-        np.fill_diagonal(lower, np.add(*self._weigh(lower, rows, rows)) / -2)
+        """The pairs inside a strip."""
+        centre, out, kernel = self._centre, self._mixed[rows], loops("margin", self._centre.dtype)
+        (n, d), dtype = out.shape, out.dtype
+        weights = gram_about(self._X[rows].T, centre, np.ones(d), dtype).astype(dtype, copy=False)
+        np.fill_diagonal(weights, np.add(*self._weigh(weights, rows, rows)) / -2)
+        lower, images = scratch((n + SPARE, row_stride(n, dtype)), dtype), readable(self._X[rows, None])
+        lower[:n, :n] = weights
 
         def work(start: int, stop: int) -> None:
-            for columns in row_slices(start, stop, 2 * len(out), 48):
-                centred = self._centred(rows, columns)
-                for first in range(0, len(out), _BAND):
-                    band = slice(first, first + _BAND)
-                    np.matmul(lower[band, : band.stop], centred[: band.stop], out=out[band, columns])
+            kernel.mix_lower(images, centre, lower, start, stop, scratch((n, kernel.panel_width), dtype), out)
 
-        map_ranges(work, len(centre), len(out) * out.nbytes * 1.2e-12, multiple=48)
+        map_ranges(work, d, n * out.nbytes * 1.2e-12, multiple=kernel.panel_width)
 
     def _weigh(self, gram: np.ndarray, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
         row_sums, column_sums = np.empty(len(gram)), scratch(gram.shape[1] + SPARE, gram.dtype)
@@ -161,5 +161,5 @@ class _Pairs:
         )
         return row_sums, column_sums[: gram.shape[1]]
 
-    def _centred(self, rows: slice, columns: slice = slice(None)) -> np.ndarray:
-        return np.subtract(self._X[rows, columns], self._centre[columns], dtype=self._centre.dtype, order="C")
+    def _centred(self, rows: slice) -> np.ndarray:
+        return np.subtract(self._X[rows], self._centre, dtype=self._centre.dtype, order="C")

@@ -38,14 +38,18 @@ def even_grid(image_shape: tuple[int, ...], cells: tuple[int, int], pooling: str
     return Grid(rows, columns, pooling)
 
 
+def readable(images: np.ndarray) -> np.ndarray:
+    """The stack itself if a loop can read it, or else a copy."""
+    return np.require(images, images.dtype if images.dtype in _READ_DIRECTLY else DOUBLE, ["C", "A"])
+
+
 def image_blocks(images: np.ndarray, start: int, stop: int) -> Iterator[tuple[slice, np.ndarray]]:
     """Images start..stop as a loop can read them: at once if nothing is converted, else in blocks."""
-    dtype = images.dtype if images.dtype in _READ_DIRECTLY else DOUBLE
-    if images.dtype == dtype and images.flags.c_contiguous and images.flags.aligned:
+    if images.dtype in _READ_DIRECTLY and images.flags.c_contiguous and images.flags.aligned:
         yield slice(start, stop), images[start:stop]
         return
     for rows in row_slices(start, stop, images[0].size):
-        yield rows, np.array(images[rows], dtype, order="C")
+        yield rows, readable(images[rows])
 
 
 def scratch(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
