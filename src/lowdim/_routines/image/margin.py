@@ -61,14 +61,14 @@ def alternate(
     one_sided = margin.matrix()
     right, objectives = top_axes(one_sided, n_columns), []
     # Where no direction has a positive margin, the objective may tend to 0 and no relative test would pass.
-    noise = float(np.finfo(margin.mixed.dtype).eps) * np.abs(one_sided.diagonal()).sum()
+    floor = max(tol**2, float(np.finfo(margin.mixed.dtype).eps)) * np.abs(one_sided.diagonal()).sum()
     with progress("sweeps", max_iter) as advance:
         for _ in range(max_iter):
             left = top_axes(margin.matrix(transposed=True, basis=right.vectors), n_rows)
             right = top_axes(margin.matrix(basis=left.vectors), n_columns)
             objectives.append(float(right.values.sum()))
             advance()
-            if objectives[-1] - left.values.sum() <= tol * np.abs(right.values).sum() + noise:
+            if objectives[-1] - left.values.sum() <= tol * np.abs(right.values).sum() + floor:
                 return left, right, objectives, True
     return left, right, objectives, False
 
