@@ -3,6 +3,15 @@
 from lowdim._factorization.als import ALS
 from lowdim._factorization.implicit_als import ImplicitALS
 from lowdim._factorization.nmf import NMF
+from lowdim._image.gabor import Gabor
+from lowdim._image.gait import gait_energy_image, gait_period
+from lowdim._image.harris import HarrisCorners
+from lowdim._image.hog import HOG
+from lowdim._image.lbp import LBP
+from lowdim._image.moment_invariants import MomentInvariants
+from lowdim._image.two_d_lda import TwoDLDA
+from lowdim._image.two_d_lmmda import TwoDLMMDA
+from lowdim._image.two_d_pca import TwoDPCA
 from lowdim._kernel.autoencoder import Autoencoder
 from lowdim._kernel.degree_search import PolynomialDegreeSearch
 from lowdim._kernel.kernel_cca import KernelCCA
@@ -39,6 +48,8 @@ __version__ = "0.1.0"
 __all__ = [
     "ALS",
     "CCA",
+    "HOG",
+    "LBP",
     "MDS",
     "NMF",
     "PCA",
@@ -48,6 +59,8 @@ __all__ = [
     "DirectLDA",
     "FastICA",
     "FeatureSelector",
+    "Gabor",
+    "HarrisCorners",
     "ImplicitALS",
     "Isomap",
     "KNeighborsClassifier",
@@ -58,6 +71,7 @@ __all__ = [
     "LinearDiscriminantAnalysis",
     "LocalityPreservingProjection",
     "LocallyLinearEmbedding",
+    "MomentInvariants",
     "NearestNeighbors",
     "PLSCanonical",
     "PLSRegression",
@@ -66,7 +80,12 @@ __all__ = [
     "ProbabilisticPCA",
     "SpectralEmbedding",
     "TruncatedSVD",
+    "TwoDLDA",
+    "TwoDLMMDA",
+    "TwoDPCA",
     "config_context",
+    "gait_energy_image",
+    "gait_period",
     "geodesic_distances",
     "kneighbors_graph",
     "pairwise_distances",
