@@ -244,6 +244,18 @@ SIMD real largest(vec a) {
     return maximum(a, SHUFFLE(a, a, SWAP_1))[0];
 }
 
+#define EVEN_LANES(i) 2 * (i)
+#define ODD_LANES(i) 2 * (i) + 1
+SIMD vec total_of_each(vec *rows) {
+    _Pragma("GCC unroll 4") for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+        _Pragma("GCC unroll 8") for (int i = 0; i < LANES >> round; i++) {
+            vec a = rows[2 * i], b = rows[2 * i + 1];
+            rows[i] = SHUFFLE(a, b, EVEN_LANES) + SHUFFLE(a, b, ODD_LANES);
+        }
+    }
+    return rows[0];
+}
+
 SIMD real lane(vec a, int i) { return a[i]; }
 
 #define SHIFTED(i) (i) + LANES - 1

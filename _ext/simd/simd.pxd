@@ -45,6 +45,7 @@ cdef extern from "simd.h" nogil:
 
     real total(vec)
     real largest(vec)
+    vec total_of_each(vec* rows)  # lane i is total(rows[i]), for LANES vectors, which it overwrites
     real lane(vec, int)
     vec shift_in(vec before, vec a)  # the last lane of `before`, then all but the last of `a`
     void transpose(vec* rows)  # LANES vectors, in place
