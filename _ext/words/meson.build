@@ -1,1 +1,6 @@
-modules += {}
+modules += {
+  'words/cooccurrence': [['float64'], ['base']],
+  'words/negative_sampling': [['float32'], every_tier],
+  'words/tokens': [['float64'], ['base']],
+  'words/windows': [['float64'], ['base']],
+}
