@@ -1,5 +1,7 @@
 """Fast feature extraction and dimensionality reduction, with scikit-learn's interface."""
 
+from lowdim._factorization.als import ALS
+from lowdim._factorization.implicit_als import ImplicitALS
 from lowdim._factorization.nmf import NMF
 from lowdim._linear.cca import CCA
 from lowdim._linear.direct_lda import DirectLDA
@@ -23,12 +25,14 @@ from lowdim._runtime.settings import config_context
 __version__ = "0.1.0"
 
 __all__ = [
+    "ALS",
     "CCA",
     "NMF",
     "PCA",
     "PLSSVD",
     "DirectLDA",
     "FastICA",
+    "ImplicitALS",
     "Isomap",
     "KNeighborsClassifier",
     "KNeighborsTransformer",
