@@ -57,7 +57,11 @@ def seeded(estimator):
 PUBLIC = [getattr(lowdim, name) for name in lowdim.__all__]
 CONTRACTS = {c: read_contract(c) for c in PUBLIC if isinstance(c, type) and issubclass(c, BaseEstimator)}
 ESTIMATORS = [seeded(cls(**params)) for cls, contract in CONTRACTS.items() for params in contract["VARIANTS"]]
-every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda e: "".join(repr(e).split()))
+TAKE_MATRICES = [estimator for estimator in ESTIMATORS if not get_tags(estimator).input_tags.string]
+every_estimator, every_matrix_estimator = (
+    pytest.mark.parametrize("estimator", estimators, ids=lambda e: "".join(repr(e).split()))
+    for estimators in (ESTIMATORS, TAKE_MATRICES)
+)
 
 
 def sample(estimator):
@@ -83,13 +87,13 @@ def skip_if_expected_to_fail(estimator, name):
 
 
 @estimator_checks.parametrize_with_checks(
-    ESTIMATORS, expected_failed_checks=lambda estimator: CONTRACTS[type(estimator)]["EXPECTED_FAILURES"]
+    TAKE_MATRICES, expected_failed_checks=lambda estimator: CONTRACTS[type(estimator)]["EXPECTED_FAILURES"]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@every_estimator
+@every_matrix_estimator
 @pytest.mark.parametrize(
     "name",
     [
@@ -155,20 +159,20 @@ SPARSE_FORMS = [
 ]
 
 
-@every_estimator
+@every_matrix_estimator
 @pytest.mark.parametrize("form", DENSE_FORMS)
 def test_dense_forms(estimator, form):
     skip_if_expected_to_fail(estimator, f"form_{form}")
     assert_close(result(estimator, DENSE_FORMS[form]), result(estimator), 1e-7)
 
 
-@every_estimator
+@every_matrix_estimator
 def test_memmap(estimator, tmp_path):
     np.save(tmp_path / "X.npy", sample(estimator)[0])
     assert_close(result(estimator, lambda _: np.load(tmp_path / "X.npy", "r")), result(estimator), 1e-7)
 
 
-@every_estimator
+@every_matrix_estimator
 def test_sparse_forms(estimator):
     if not get_tags(estimator).input_tags.sparse:
         with pytest.raises(TypeError, match="dense data is required"):
@@ -181,7 +185,7 @@ def test_sparse_forms(estimator):
     assert_close(expected, result(estimator), 1e-6)
 
 
-@every_estimator
+@every_matrix_estimator
 def test_float32_stays_float32(estimator):
     assert result(estimator, lambda X: X.astype(np.float32)).dtype == np.float32
 
@@ -214,7 +218,7 @@ def test_pickle_moves_between_tiers(estimator, use_tier):
     assert_close(output(pickle.loads(saved), X), expected, 1e-7)
 
 
-@every_estimator
+@every_matrix_estimator
 def test_failed_fit_keeps_the_model(estimator):
     X, y = sample(estimator)
     broken = np.c_[X, np.full(len(X), np.inf)]
