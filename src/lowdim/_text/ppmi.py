@@ -83,6 +83,10 @@ class PPMIEmbedding(WordModel):
         self.verbose = verbose
 
     def _embed(self, corpus: Corpus) -> np.ndarray:
-        pmi = positive_pmi(cooccurrences(corpus, int(self.window), self.shrink_windows), self.context_exponent)
-        vectors, self.singular_values_ = scaled_left_vectors(pmi, int(self.vector_size), self.singular_exponent)
+        pmi = positive_pmi(
+            cooccurrences(corpus, int(self.window), self.shrink_windows), self.context_exponent
+        )
+        vectors, self.singular_values_ = scaled_left_vectors(
+            pmi, int(self.vector_size), self.singular_exponent
+        )
         return vectors

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._base.parameters import BOOLEAN, Rule, integer, number
-from lowdim._linear.inputs import RANDOM_STATE, generator
+from lowdim._base.parameters import BOOLEAN, RANDOM_STATE, Rule, generator, integer, number
 from lowdim._routines.words.corpus import Corpus
 from lowdim._routines.words.word2vec import Training, word2vec
 from lowdim._text.word_model import WORD_RULES, WordModel
@@ -22,7 +21,7 @@ class Word2Vec(WordModel):
     ----------
     vector_size : int, default=100
     sg : {0, 1}, default=0
-        1 is skip-gram: each context word predicts the centre word. 0 is CBOW: the context predicts it jointly.
+        1 is skip-gram: each context word predicts the centre word. 0 is CBOW: they predict it together.
     window : int, default=5
         The context reaches this many words to each side, within the sentence.
     shrink_windows : bool, default=True

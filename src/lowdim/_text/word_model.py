@@ -17,7 +17,9 @@ Text: TypeAlias = str | os.PathLike[str] | Iterable[Iterable[str]]
 
 WORD_RULES = {
     "vector_size": integer(1),
-    "window": Rule(lambda value: integer(1).allows(value) and value < 2**31, "an integer from 1 to 2**31 - 1"),
+    "window": Rule(
+        lambda value: integer(1).allows(value) and value < 2**31, "an integer from 1 to 2**31 - 1"
+    ),
     "shrink_windows": BOOLEAN,
     "min_count": integer(0),
     "max_final_vocab": integer(1) | NONE,

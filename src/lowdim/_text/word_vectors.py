@@ -64,10 +64,14 @@ class WordVectors:
         if not len(self):
             raise ValueError("The vocabulary is empty: there are no words.")
         if len(self.key_to_index) < len(self):
-            raise ValueError(f"Each word must occur once, but {Counter(self).most_common(1)[0][0]!r} repeats.")
+            raise ValueError(
+                f"Each word must occur once, but {Counter(self).most_common(1)[0][0]!r} repeats."
+            )
         self._vectors = _as_float32(vectors)
         if self._vectors.ndim != 2 or len(self._vectors) != len(self) or not self._vectors.size:
-            raise ValueError(f"vectors must have a row for each of {len(self)} words; got {self._vectors.shape}.")
+            raise ValueError(
+                f"vectors must have a row for each of {len(self)} words; got {self._vectors.shape}."
+            )
         if np.isnan(peak_magnitude(self._vectors)):
             word = self.index_to_key[np.isfinite(self._vectors).all(axis=1).argmin()]
             raise ValueError(f"The vector of {word!r} holds NaN, infinity, or a value too large for float32.")
@@ -107,7 +111,9 @@ class WordVectors:
 
     def similarity(self, w1: str, w2: str) -> float:
         """The cosine of two words' vectors; 0 if either is zero."""
-        return min(1.0, max(-1.0, float(_unit(self._vectors[self._row(w1)]) @ _unit(self._vectors[self._row(w2)]))))
+        return min(
+            1.0, max(-1.0, float(_unit(self._vectors[self._row(w1)]) @ _unit(self._vectors[self._row(w2)])))
+        )
 
     def most_similar(self, positive: Any = (), negative: Any = (), topn: int = 10) -> list[tuple[str, float]]:
         """The `topn` words nearest by cosine to the sum of `positive` less that of `negative`, with cosines.
@@ -153,7 +159,9 @@ class WordVectors:
         (integer(1) | NONE).check("limit", limit)
         if binary and no_header:
             raise ValueError("A binary file cannot be read without its header: no_header needs binary=False.")
-        return cls(*(files.read_binary(fname, limit) if binary else files.read_text(fname, limit, not no_header)))
+        return cls(
+            *(files.read_binary(fname, limit) if binary else files.read_text(fname, limit, not no_header))
+        )
 
     @cached_property
     def _inverse_norms(self) -> np.ndarray:
@@ -170,7 +178,9 @@ class WordVectors:
             return _unit(self[term])
         vector = _as_float32(term)
         if vector.shape != (self.vector_size,) or not np.isfinite(vector).all():
-            raise ValueError(f"Expected a word or a vector of {self.vector_size} finite values; got {term!r:.60}.")
+            raise ValueError(
+                f"Expected a word or a vector of {self.vector_size} finite values; got {term!r:.60}."
+            )
         return vector.astype(np.float64)
 
 

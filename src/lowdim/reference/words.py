@@ -32,7 +32,7 @@ def context_windows(tokens: np.ndarray, radii: Any) -> np.ndarray:
 def negative_sampling_step(
     rows: np.ndarray, outputs: np.ndarray, targets: np.ndarray, signs: np.ndarray, rate: float
 ) -> tuple[np.ndarray, float]:
-    """A gradient step on -sum(log sigmoid(sign * row . output)). Returns the change of `rows`, and the loss."""
+    """A gradient step on -sum(log sigmoid(sign * row . output)). Returns the rows' change and the loss."""
     margins = signs * (rows @ outputs[targets].T)
     gradients = rate * signs * expit(-margins)
     change = gradients @ outputs[targets]

@@ -159,13 +159,16 @@ def _parse(path: Any, lines: list[tuple[int, str]], numbers: Sequence[str], size
     except ValueError:
         pass
     if len(lines) > 1:
-        return np.vstack([_parse(path, [line], [text], size) for line, text in zip(lines, numbers, strict=True)])
+        return np.vstack(
+            [_parse(path, [line], [text], size) for line, text in zip(lines, numbers, strict=True)]
+        )
     (number, line), found = lines[0], len(numbers[0].split())
     cause = "not all are numbers" if found == size else f"it has {found}"
     if found <= size and not line.endswith("\n"):
         cause += ", and the file ends there: it is truncated"
     raise ValueError(
-        f"{os.fspath(path)}, line {number} ({line.strip()[:40]!r}), needs a word and {size} values, but {cause}."
+        f"{os.fspath(path)}, line {number} ({line.strip()[:40]!r}), needs a word and {size} values, "
+        f"but {cause}."
     )
 
 
@@ -176,7 +179,7 @@ def _without_repeats(path: Any, words: list[str], vectors: np.ndarray) -> Table:
     rows: dict[str, int] = {}
     repeats = [word for row, word in enumerate(words) if rows.setdefault(word, row) != row]
     warnings.warn(
-        f"{os.fspath(path)} repeats {len(repeats)} word(s), such as {repeats[0]!r}. The first vector is kept.",
+        f"{os.fspath(path)} repeats {len(repeats)} word(s), such as {repeats[0]!r}. The first is kept.",
         stacklevel=4,
     )
     return list(rows), vectors[list(rows.values())]

@@ -1,6 +1,7 @@
 """Skip-gram and CBOW with negative sampling."""
 
 import math
+import warnings
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -38,25 +39,29 @@ def word2vec(corpus: Corpus, how: Training, rng: np.random.Generator) -> tuple[n
     """
     kernel, draws = loops("negative_sampling", np.float32), loops("windows")
     inputs, outputs = _start(len(corpus.words), how.vector_size, kernel.line, rng)
-    thresholds, table = keep_thresholds(corpus.counts, how.sample), alias_table(corpus.counts, how.ns_exponent)
-    # A window wider than every sentence still shrinks from its full width.
-    radius, margin = min(how.window, 2**31 - 1), min(how.window, corpus.reach)
-    group = kernel.group if how.sg else 2 * radius
+    thresholds, table = (
+        keep_thresholds(corpus.counts, how.sample),
+        alias_table(corpus.counts, how.ns_exponent),
+    )
+    reach, group = min(how.window, corpus.reach), kernel.group if how.sg else 2 * how.window
 
     def work(task: tuple[tuple[int, int], tuple[float, float], tuple[int, int]]) -> tuple[float, int]:
         bounds, rates, seeds = task
         # Subsampling closes gaps, so that a window reaches further into the text than its width.
-        tokens, first, last = corpus.block(*bounds, min(4 * margin, corpus.reach))
+        tokens, first, last = corpus.block(*bounds, min(4 * reach, corpus.reach))
         kept, windows = np.empty(len(tokens), np.int32), np.empty((last - first, 3), np.int32)
         n_windows, n_steps = draws.draw_windows(
-            tokens, first, last, thresholds, radius, how.shrink_windows, group, seeds[0], kept, windows
+            tokens, first, last, thresholds, how.window, how.shrink_windows, group, seeds[0], kept, windows
         )
         negatives = np.empty((n_steps + 1, how.negative), np.int32)
         draws.draw_words(table, seeds[1], negatives.ravel())
         return descend(inputs, outputs, kept, windows[:n_windows], negatives, how.sg, how.cbow_mean, rates)
 
-    n_products = (how.negative + 1) * (2 + margin * how.sg) + margin
+    n_products = (how.negative + 1) * (2 + reach * how.sg) + reach
     blocks = np.array(split(corpus.size, corpus.size * n_products * (inputs.shape[1] + 32) * 4e-11))
+    most_steps = np.diff(blocks).max() * (1 + 2 * reach // group) + 1
+    scratch_bytes = 4.0 * most_steps * how.negative
+    require_memory(scratch_bytes, "The negative samples", "Lower negative.")
     losses = np.zeros(how.epochs)
     with progress("epochs", how.epochs) as advance:
         for epoch in range(how.epochs):
@@ -66,11 +71,13 @@ def word2vec(corpus: Corpus, how: Training, rng: np.random.Generator) -> tuple[n
             rates = (how.alpha + (min(how.min_alpha, how.alpha) - how.alpha) * done).tolist()
             seeds = rng.integers(2**63, size=(len(blocks), 2)).tolist()
             tasks = list(zip(shuffled.tolist(), pairwise(rates), seeds, strict=True))
-            loss, n_predictions = np.sum(map_tasks(work, tasks), axis=0)
+            loss, n_predictions = np.sum(map_tasks(work, tasks, scratch_bytes=scratch_bytes), axis=0)
             if not peak_magnitude(inputs) < 1e6:
                 raise ValueError(f"Training diverged in epoch {epoch + 1}. Lower alpha from {how.alpha}.")
             losses[epoch] = loss / max(n_predictions, 1)
             advance()
+    if not losses.any():
+        warnings.warn("Subsampling left no pair of words to train on. Set sample=0.", stacklevel=5)
     return inputs[:, : how.vector_size].copy(), losses
 
 

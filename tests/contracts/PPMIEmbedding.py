@@ -1,0 +1,3 @@
+from tests.corpora import topical as sample  # noqa: F401
+
+VARIANTS = [{"vector_size": 8}]
