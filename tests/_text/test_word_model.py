@@ -48,6 +48,8 @@ def test_transform_is_the_mean_of_the_known_words(model):
     means = model.transform([["0w1", "new", "1w2", "0w1"], [], ["new"]] * 10_000)
     assert means.dtype == np.float32
     assert_allclose(means, [wv[["0w1", "1w2", "0w1"]].mean(axis=0), [0] * 8, [0] * 8] * 10_000, atol=1e-6)
+    assert_allclose(model.transform([["0w1", "new", "1w2", "0w1"]]), means[:1], atol=1e-6, strict=True)
+    assert_array_equal(model.transform([["new"]]), means[2:3], strict=True)
     assert "new" not in wv
     assert model.transform([]).shape == (0, 8)
 

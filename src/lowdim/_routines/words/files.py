@@ -51,6 +51,7 @@ def read_binary(path: Any, limit: int | None) -> Table:
 def read_text(path: Any, limit: int | None, header: bool) -> Table:
     """Without a header, the first line gives the number of values in a vector."""
     words: list[str] = []
+    lines: Iterator[tuple[int, str]]
     values, last_line = bytearray(), "\n"
     with reading(path, advice="Save it as UTF-8, or pass binary=True for a binary file.") as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip(_BLANKS))

@@ -95,12 +95,10 @@ def descend(
     kernel, n_negatives = loops("negative_sampling", np.float32), negatives.shape[1]
     signs = np.zeros(round_up(n_negatives + 1, kernel.targets), np.float32)
     signs[0], signs[1 : n_negatives + 1] = 1, -1
-    signs = signs.reshape(-1, kernel.targets)
+    twice = np.tile(signs.reshape(-1, kernel.targets), 2)
     scratch = aligned_empty((3, inputs.shape[1]), np.float32)
     scratch[:] = 0
-    return kernel.train(
-        inputs, outputs, kept, windows, negatives, np.hstack([signs, signs]), sg, cbow_mean, *rates, scratch
-    )
+    return kernel.train(inputs, outputs, kept, windows, negatives, twice, sg, cbow_mean, *rates, scratch)
 
 
 def keep_thresholds(counts: np.ndarray, sample: float) -> np.ndarray:
