@@ -42,6 +42,9 @@ from lowdim._neighbors.transformer import KNeighborsTransformer
 from lowdim._runtime.report import show_config
 from lowdim._runtime.settings import config_context
 from lowdim._selection.feature_selector import FeatureSelector
+from lowdim._text.ppmi import PPMIEmbedding
+from lowdim._text.word2vec import Word2Vec
+from lowdim._text.word_vectors import WordVectors
 
 __version__ = "0.1.0"
 
@@ -75,6 +78,7 @@ __all__ = [
     "NearestNeighbors",
     "PLSCanonical",
     "PLSRegression",
+    "PPMIEmbedding",
     "PolynomialDegreeSearch",
     "PolynomialFeatures",
     "ProbabilisticPCA",
@@ -83,6 +87,8 @@ __all__ = [
     "TwoDLDA",
     "TwoDLMMDA",
     "TwoDPCA",
+    "Word2Vec",
+    "WordVectors",
     "config_context",
     "gait_energy_image",
     "gait_period",

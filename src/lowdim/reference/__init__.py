@@ -99,6 +99,15 @@ from lowdim.reference.spectral import (
     smallest_eigenpairs,
 )
 from lowdim.reference.two_views import cca, pls_scores
+from lowdim.reference.words import (
+    context_windows,
+    cooccurrences,
+    negative_sampling_step,
+    number_words,
+    positive_pmi,
+    ppmi_vectors,
+    word2vec_pass,
+)
 
 __all__ = [
     "als",
@@ -112,6 +121,8 @@ __all__ = [
     "class_scatter",
     "classical_scaling",
     "column_sum_distances",
+    "context_windows",
+    "cooccurrences",
     "determinant_ratio",
     "direct_discriminants",
     "disparities",
@@ -150,9 +161,11 @@ __all__ = [
     "locally_linear_embedding",
     "multiplicative_update",
     "mutual_information",
+    "negative_sampling_step",
     "neighbor_ranks",
     "nmf_coefficients",
     "nndsvd",
+    "number_words",
     "nystroem",
     "pairwise_distances",
     "pairwise_kernels",
@@ -160,6 +173,8 @@ __all__ = [
     "pls_scores",
     "polynomial_features",
     "pool",
+    "positive_pmi",
+    "ppmi_vectors",
     "principal_components",
     "probabilistic_pca",
     "project",
@@ -181,4 +196,5 @@ __all__ = [
     "two_d_lmmda",
     "two_d_pca",
     "weighted_hals_update",
+    "word2vec_pass",
 ]
