@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 
 class Rule(NamedTuple):
@@ -59,3 +60,14 @@ BOOLEAN = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False"
 CALLABLE = Rule(callable, "a callable")
 DICT = Rule(lambda value: isinstance(value, dict), "a dict")
 FINITE = number(ends="()")
+RANDOM_STATE = (
+    integer(0)
+    | Rule(lambda value: isinstance(value, np.random.RandomState | np.random.Generator), "a NumPy generator")
+    | NONE
+)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        random_state = check_random_state(random_state).randint(2**31 - 1)
+    return np.random.default_rng(random_state)

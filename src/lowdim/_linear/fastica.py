@@ -13,8 +13,8 @@ from sklearn.utils import check_random_state
 
 from lowdim._base.data import check_matrix
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import CALLABLE, DICT, NONE, Rule, integer, number, one_of
-from lowdim._linear.inputs import RANDOM_STATE, check_scores
+from lowdim._base.parameters import CALLABLE, DICT, NONE, RANDOM_STATE, Rule, integer, number, one_of
+from lowdim._linear.inputs import check_scores
 from lowdim._linear.projecting import Projecting, checked_projection
 from lowdim._routines.blocks import float_type
 from lowdim._routines.fastica import CONTRASTS, find_rotation, principal_whitening

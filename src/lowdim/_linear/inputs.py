@@ -3,23 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from lowdim._base.data import check_matrix
-from lowdim._base.parameters import NONE, Rule, integer
-
-RANDOM_STATE = (
-    integer(0)
-    | Rule(lambda value: isinstance(value, np.random.RandomState | np.random.Generator), "a NumPy generator")
-    | NONE
-)
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        random_state = check_random_state(random_state).randint(2**31 - 1)
-    return np.random.default_rng(random_state)
 
 
 def check_weights(sample_weight: Any, n: int, need_positive: bool = True) -> np.ndarray | None:

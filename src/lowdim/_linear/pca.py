@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import BOOLEAN, NONE, integer, number, one_of
-from lowdim._linear.inputs import RANDOM_STATE, check_scores, check_weights, generator
+from lowdim._base.parameters import BOOLEAN, NONE, RANDOM_STATE, generator, integer, number, one_of
+from lowdim._linear.inputs import check_scores, check_weights
 from lowdim._linear.projecting import Projecting, checked_projection, narrowed, require_at_most, share_of
 from lowdim._routines import gaussian
 from lowdim._routines.arrays import Matrix

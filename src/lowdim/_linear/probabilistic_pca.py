@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 
 from lowdim._base.data import require_finite
 from lowdim._base.estimator import Transformer, fitted, fitting
-from lowdim._base.parameters import integer, number
-from lowdim._linear.inputs import RANDOM_STATE, check_scores, generator
+from lowdim._base.parameters import RANDOM_STATE, generator, integer, number
+from lowdim._linear.inputs import check_scores
 from lowdim._linear.projecting import narrowed, require_at_most
 from lowdim._routines import gaussian
 from lowdim._routines.arrays import peak_magnitude

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import integer, number, one_of
-from lowdim._linear.inputs import RANDOM_STATE, check_scores, generator
+from lowdim._base.parameters import RANDOM_STATE, generator, integer, number, one_of
+from lowdim._linear.inputs import check_scores
 from lowdim._linear.projecting import Projecting, checked_projection, narrowed, require_at_most, share_of
 from lowdim._routines.blocks import float_type
 from lowdim._routines.projection import project
