@@ -49,6 +49,7 @@ def alternate(
     max_iter: int,
     tol: float,
     shuffle: np.random.RandomState | None = None,
+    label: str = "NMF",
 ) -> Solution:
     """Lower the penalised beta divergence of X from W @ H. `starts` and `penalties` are for W and H.T.
 
@@ -59,7 +60,7 @@ def alternate(
     gaps.adapt(math.inf, W.k)
     momentum, converged = Momentum(), False
     losses: list[float] = []
-    with blas_threads(1), progress("NMF", max_iter) as advance, np.errstate(over="ignore", invalid="ignore"):
+    with blas_threads(1), progress(label, max_iter) as advance, np.errstate(over="ignore", invalid="ignore"):
         updates: Updates
         if beta == 2:
             updates = HalsWithMissing(X, gaps, shuffle) if gaps.present else Hals(X, shuffle)
