@@ -1,1 +1,3 @@
-modules += {}
+modules += {
+  'topics/collapsed': [both_types, every_tier],
+}

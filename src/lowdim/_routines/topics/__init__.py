@@ -1,0 +1,1 @@
+"""Topic models of count matrices: inference, its variational bound, and term weights."""

@@ -1,0 +1,140 @@
+"""Learn the topics of latent Dirichlet allocation, from a whole corpus or from batches of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from lowdim._routines.arrays import Matrix
+from lowdim._routines.blocks import SINGLE
+from lowdim._routines.topics.collapsed import (
+    Inference,
+    even_documents,
+    fit_documents,
+    plan,
+    row_sums,
+    side_of,
+    sweep,
+)
+
+_MOMENTUM = 0.85
+# Topics part from a nearly symmetric start. Hurrying that stage settles on worse ones.
+_PLAIN_ITERATIONS = 10
+_WINDOW = 5
+
+
+class Schedule(NamedTuple):
+    """Batch t replaces the share (offset + t)^-decay of the counts, and stands for `n_documents`."""
+
+    batch_size: int
+    offset: float
+    decay: float
+    n_documents: float
+
+
+class BatchLearner:
+    """Alternates between recounting every document and every word."""
+
+    def __init__(self, X: Matrix, k: int, priors: tuple[float, float], rng: np.random.Generator) -> None:
+        self._X, self._k, self._n_passes = X, k, 0
+        self._n_tokens = _n_tokens(X)
+        # Rounding is far below any useful tolerance, so the search runs in float32.
+        self._by_document = sp.csr_array((X.data.astype(SINGLE, copy=False), X.indices, X.indptr), X.shape)
+        self._by_word = by_word = self._by_document.T.tocsr()
+        shares = rng.standard_exponential((X.shape[1], k), SINGLE) + np.float32(1e-6)
+        shares *= (row_sums(by_word, by_word.data) / shares.sum(axis=1))[:, None]
+        self._documents = even_documents(self._by_document, k, priors[0])
+        self._words = side_of(shares, priors[1], SINGLE)
+        self._sizes = self._words.smoothed[:, :k].sum(axis=0, dtype=np.float64)
+        self._tasks = plan(X, self._documents), plan(by_word, self._words)
+
+    def run_pass(self) -> float:
+        """Returns the loss per token before the pass."""
+        self._n_passes += 1
+        documents, words, sizes = self._documents, self._words, self._sizes
+        push = _MOMENTUM if self._n_passes > _PLAIN_ITERATIONS else 0.0
+        done = sweep(self._by_document, self._tasks[0], documents, words, sizes, momentum=push, measure=True)
+        self._sizes = sweep(self._by_word, self._tasks[1], words, documents, sizes, momentum=push).sizes
+        return -done.log_likelihood / self._n_tokens
+
+    def counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The topic counts of the documents (n, k) and of the words (d, k), in the type of X."""
+        X, k = self._X, self._k
+        words = self._words.plain[:, :k].astype(np.float64)
+        # Each word's counts add up to its frequency, to the precision of X.
+        found = words.sum(axis=1)
+        words *= (np.bincount(X.indices, X.data, X.shape[1]) / np.where(found > 0, found, 1))[:, None]
+        return self._documents.plain[:, :k].astype(X.dtype), words.astype(X.dtype, copy=False)
+
+
+def random_counts(X: Matrix, k: int, n_documents: float, rng: np.random.Generator) -> np.ndarray:
+    """A start (d, k) for `OnlineLearner`, with as many tokens as `n_documents` like those of X."""
+    n, d = X.shape
+    mean = _n_tokens(X) / n * n_documents / (d * k)
+    return (mean * rng.standard_exponential((d, k))).astype(X.dtype, copy=False)
+
+
+class OnlineLearner:
+    """Blends each batch of X into the words' `counts` (d, k), in place."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        counts: np.ndarray,
+        word_prior: float,
+        inference: Inference,
+        schedule: Schedule,
+        next_batch: int,
+    ) -> None:
+        self.counts, self.next_batch = counts, next_batch
+        self._X, self._word_prior, self._inference, self._schedule = X, word_prior, inference, schedule
+        self._totals = counts.sum(axis=0, dtype=np.float64)
+        # A batch costs only its own words: the decay of all the counts waits in this factor.
+        self._decay = 1.0
+
+    def run_pass(self) -> float:
+        """Returns the loss per token, of each batch before it was learned."""
+        X, size = self._X, self._schedule.batch_size
+        total = sum(self._learn(X.indptr[start : start + size + 1]) for start in range(0, X.shape[0], size))
+        self._apply_decay()
+        return -total / _n_tokens(X)
+
+    def _learn(self, pointers: np.ndarray) -> float:
+        X, (d, k), entries = self._X, self.counts.shape, slice(pointers[0], pointers[-1])
+        used, columns = np.unique(X.indices[entries], return_inverse=True)
+        if not len(used):
+            return 0.0
+        batch = sp.csr_array((X.data[entries], columns, pointers - pointers[0]))
+        by_word, sizes = batch.T.tocsr(), self._totals + d * self._word_prior
+        words = side_of(self.counts[used] * self._decay, self._word_prior, X.dtype, holds=False)
+        documents, log_likelihood = fit_documents(batch, words, sizes, self._inference, measure=True)
+        sweep(by_word, plan(by_word, words), words, documents, sizes)
+        _, offset, exponent, n_documents = map(float, self._schedule)
+        rate = (offset + self.next_batch) ** -exponent
+        found = words.plain[:, :k] * (rate * n_documents / batch.shape[0])
+        self._decay *= 1 - rate
+        if self._decay < 1e-4:
+            self._apply_decay()
+        self.counts[used] += found / self._decay
+        self._totals = (1 - rate) * self._totals + found.sum(axis=0, dtype=np.float64)
+        self.next_batch += 1
+        return log_likelihood
+
+    def _apply_decay(self) -> None:
+        self.counts *= self._decay
+        self._decay = 1.0
+
+
+def has_settled(losses: list[float], tol: float) -> bool:
+    """Whether the loss moves by less than `tol` of its whole fall in each pass.
+
+    Measured against the loss itself, the slow first steps away from equal topics would pass for the end. The
+    first two losses are those of the random start.
+    """
+    if tol == 0 or len(losses) < _WINDOW + 3:
+        return False
+    return bool(np.ptp(losses[-_WINDOW - 1 :]) <= _WINDOW * (tol * np.ptp(losses[2:]) + 1e-6))
+
+
+def _n_tokens(X: Matrix) -> float:
+    return float(X.data.sum(dtype=np.float64)) or 1.0

@@ -1,0 +1,1 @@
+VARIANTS = [{"n_components": 2}, {"n_components": 2, "weighting": "log-entropy"}]

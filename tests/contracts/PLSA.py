@@ -1,0 +1,1 @@
+VARIANTS = [{"n_components": 2}]
