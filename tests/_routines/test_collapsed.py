@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from lowdim._routines.topics.collapsed import Inference, document_topics, plan, side_of, sweep
 from lowdim._routines.topics.learning import has_settled
 from lowdim.reference import topics as reference
+from tests.corpora import known_topics
 
 
 def ragged_counts(dtype):
@@ -39,6 +40,14 @@ def test_document_topics_match_the_reference(rows):
     X, topics = ragged_counts(np.float64)[rows], np.random.default_rng(0).exponential(size=(5, 70))
     found = document_topics(X, topics, topics.sum(axis=1), Inference(0.2, 7, 0))
     assert_allclose(found, reference.document_topics(X, topics, 0.2, 7), rtol=1e-10)
+
+
+@pytest.mark.parametrize("prior", [0.01, 0.5])
+def test_short_documents_end_at_a_fixed_point(prior):
+    X, topics, _ = known_topics(100, length=3)
+    found = document_topics(X, topics, np.ones(4), Inference(prior, 500, 1e-9))
+    again, _ = reference.collapsed_update(X, found, topics.T, np.ones(4), (prior, 0), (True, False))
+    assert_allclose(again + prior, found, atol=1e-4)
 
 
 def test_a_slow_start_has_not_settled():

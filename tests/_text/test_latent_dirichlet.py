@@ -44,7 +44,7 @@ def test_partial_fit_learns_a_stream():
     fitted = model(total_samples=6000)
     for start in range(0, 6000, 500):
         fitted.partial_fit(stream[start : start + 500])
-    assert worst_topic_error(fitted.components_, topics) < 0.08
+    assert worst_topic_error(fitted.components_, topics) < 0.04
     assert fitted.n_batch_iter_ == 1 + 12 * 4
     assert fitted.components_.sum() == pytest.approx(stream.sum(), rel=0.01)
 
@@ -96,6 +96,12 @@ def test_takes_the_parameters_of_scikit_learn():
         LatentDirichletAllocation().get_params(),
     )
     assert {name for name in theirs if ours[name] != theirs[name]} == {"max_iter"}
+
+
+def test_tiny_corpora_converge():
+    rng = np.random.default_rng(0)
+    corpora = [[[6, 2, 0, 0], [0, 0, 1, 4]], *(rng.poisson(1, (n, 3 * n)) for n in range(2, 10))]
+    assert max(model(10).fit(counts).n_iter_ for counts in corpora) < 300
 
 
 def test_stopping():

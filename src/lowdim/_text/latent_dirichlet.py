@@ -15,7 +15,13 @@ from lowdim._base.parameters import BOOLEAN, NONE, RANDOM_STATE, Rule, generator
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.topics.bound import variational_bound
 from lowdim._routines.topics.collapsed import Inference, document_topics
-from lowdim._routines.topics.learning import BatchLearner, OnlineLearner, Schedule, has_settled, random_counts
+from lowdim._routines.topics.learning import (
+    BatchLearner,
+    OnlineLearner,
+    Schedule,
+    has_settled,
+    starting_counts,
+)
 from lowdim._runtime.memory import require_memory
 from lowdim._runtime.progress import progress
 from lowdim._text.topic_model import LARGEST_COUNT, TopicModel, proportions
@@ -64,7 +70,7 @@ class LatentDirichletAllocation(TopicModel):
     verbose : int or bool, default=0
         Show a progress bar.
     random_state : int, RandomState, Generator or None, default=None
-        Seeds the starting topics.
+        Seeds the starting topics, and the order of the documents in an online `fit`.
 
     Attributes
     ----------
@@ -168,7 +174,10 @@ class LatentDirichletAllocation(TopicModel):
             self._set_topics(words, 1 + self.n_iter_)
             documents += self.doc_topic_prior_
         else:
-            online = self._online_learner(X, random_counts(X, k, X.shape[0], rng), X.shape[0])
+            n = X.shape[0]
+            # Corpora often come sorted by subject, and the last subject would crowd out the rest.
+            mixed = X[rng.permutation(n)]
+            online = self._online_learner(mixed, starting_counts(mixed, k, self._priors, n, rng), n)
             self._iterate(online.run_pass, 100, 1e-2)
             self._set_topics(online.counts, online.next_batch)
             documents = self._documents(X)
@@ -182,8 +191,8 @@ class LatentDirichletAllocation(TopicModel):
             X = self._counts(X, reset=False).astype(self.components_.dtype, copy=False)
             counts = np.maximum(self.components_.T - self.topic_word_prior_, 0)
         else:
-            X = self._begin(X)
-            counts = random_counts(X, self.n_components, self.total_samples, generator(self.random_state))
+            X, rng = self._begin(X), generator(self.random_state)
+            counts = starting_counts(X, int(self.n_components), self._priors, self.total_samples, rng)
         online = self._online_learner(X, counts, self.total_samples)
         online.run_pass()
         self._set_topics(online.counts, online.next_batch)

@@ -119,7 +119,7 @@ def completion_perplexity(
     seen, scored = _with_counts(X, first_half), _with_counts(X, tokens - first_half)
     if not scored.nnz:
         raise ValueError("X has too few tokens: none fell in the half that is scored.")
-    if not topics.any(axis=0)[scored.indices].all():
+    if not topics.max(axis=0)[scored.indices].all():
         return math.inf
     topics = proportions(topics.astype(np.float64, copy=False))
     shares = proportions(document_topics(seen, topics, np.ones(len(topics)), Inference(doc_topic_prior)))

@@ -27,7 +27,7 @@ def log_likelihood(X: Matrix, own: np.ndarray, other: np.ndarray) -> float:
 def variational_bound(
     X: Matrix, documents: np.ndarray, topics: np.ndarray, priors: tuple[float, float]
 ) -> tuple[float, float]:
-    """The bound's terms for the documents and for the topics, from their smoothed counts (n, k) and (k, d)."""
+    """The bound's terms for the documents and the topics, from their smoothed counts (n, k) and (k, d)."""
     X, (k, d) = X.astype(np.float64, copy=False), topics.shape
     sizes = topics.sum(axis=1, dtype=np.float64)
     by_word, by_document = padded_rows(topics.T, np.float64), padded_rows(documents, np.float64)

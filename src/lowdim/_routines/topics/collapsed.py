@@ -10,6 +10,9 @@ from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_tasks
 
+# Saves a third of the steps of a document. More overshoots.
+_DOCUMENT_MOMENTUM = 0.5
+
 
 class Side(NamedTuple):
     """The topic counts of documents or of words, in padded rows."""
@@ -92,10 +95,21 @@ def fit_documents(
     X: Matrix, words: Side, sizes: np.ndarray, inference: Inference, measure: bool = False
 ) -> tuple[Side, float]:
     """The topic counts of each row of X for fixed topics, and with `measure` their log-likelihood."""
-    documents = even_documents(X, len(sizes), inference.prior)
-    _, steps, tolerance = inference
+    k, (prior, steps, tolerance) = len(sizes), inference
+    documents = even_documents(X, k, prior)
     tasks = plan(X, documents, min(steps, 50) if tolerance else steps)
-    done = sweep(X, tasks, documents, words, sizes, max_steps=steps, tolerance=tolerance, measure=measure)
+    done = sweep(
+        X,
+        tasks,
+        documents,
+        words,
+        sizes,
+        momentum=_DOCUMENT_MOMENTUM,
+        max_steps=steps,
+        tolerance=tolerance,
+        measure=measure,
+    )
+    np.add(documents.plain[:, :k], prior, out=documents.smoothed[:, :k])
     return documents, done.log_likelihood
 
 

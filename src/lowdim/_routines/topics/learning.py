@@ -1,5 +1,6 @@
 """Learn the topics of latent Dirichlet allocation, from a whole corpus or from batches of it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,12 @@ from lowdim._routines.topics.collapsed import (
     sweep,
 )
 
-_MOMENTUM = 0.85
+# Small corpora can swing for ever under the full momentum, so each rise of the loss takes some away.
+_MOMENTUM, _MOMENTUM_CUT = 0.85, 0.1
 # Topics part from a nearly symmetric start. Hurrying that stage settles on worse ones.
 _PLAIN_ITERATIONS = 10
 _WINDOW = 5
+_START_DOCUMENTS, _START_PASSES, _START_NOISE = 2000, 20, 0.3
 
 
 class Schedule(NamedTuple):
@@ -37,6 +40,7 @@ class BatchLearner:
 
     def __init__(self, X: Matrix, k: int, priors: tuple[float, float], rng: np.random.Generator) -> None:
         self._X, self._k, self._n_passes = X, k, 0
+        self._momentum, self._loss = _MOMENTUM, math.inf
         self._n_tokens = _n_tokens(X)
         # Rounding is far below any useful tolerance, so the search runs in float32.
         self._by_document = sp.csr_array((X.data.astype(SINGLE, copy=False), X.indices, X.indptr), X.shape)
@@ -52,10 +56,13 @@ class BatchLearner:
         """Returns the loss per token before the pass."""
         self._n_passes += 1
         documents, words, sizes = self._documents, self._words, self._sizes
-        push = _MOMENTUM if self._n_passes > _PLAIN_ITERATIONS else 0.0
+        push = self._momentum if self._n_passes > _PLAIN_ITERATIONS else 0.0
         done = sweep(self._by_document, self._tasks[0], documents, words, sizes, momentum=push, measure=True)
         self._sizes = sweep(self._by_word, self._tasks[1], words, documents, sizes, momentum=push).sizes
-        return -done.log_likelihood / self._n_tokens
+        before, self._loss = self._loss, -done.log_likelihood / self._n_tokens
+        if push and self._loss > before:
+            self._momentum = max(push - _MOMENTUM_CUT, 0.0)
+        return self._loss
 
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The topic counts of the documents (n, k) and of the words (d, k), in the type of X."""
@@ -67,11 +74,21 @@ class BatchLearner:
         return self._documents.plain[:, :k].astype(X.dtype), words.astype(X.dtype, copy=False)
 
 
-def random_counts(X: Matrix, k: int, n_documents: float, rng: np.random.Generator) -> np.ndarray:
-    """A start (d, k) for `OnlineLearner`, with as many tokens as `n_documents` like those of X."""
-    n, d = X.shape
-    mean = _n_tokens(X) / n * n_documents / (d * k)
-    return (mean * rng.standard_exponential((d, k))).astype(X.dtype, copy=False)
+def starting_counts(
+    X: Matrix, k: int, priors: tuple[float, float], n_documents: float, rng: np.random.Generator
+) -> np.ndarray:
+    """A start (d, k) for `OnlineLearner`, with as many tokens as `n_documents` like those of X.
+
+    Online steps are too small to part the topics quickly, so a sample is fitted in batch. Noise keeps the
+    words that it lacks or misplaces free to move.
+    """
+    sample = X[:: -(-X.shape[0] // _START_DOCUMENTS)]
+    learner = BatchLearner(sample, k, priors, rng)
+    for _ in range(_START_PASSES):
+        learner.run_pass()
+    counts = learner.counts()[1]
+    noise = rng.standard_exponential(counts.shape) * (_START_NOISE * _n_tokens(sample) / counts.size)
+    return (((1 - _START_NOISE) * counts + noise) * (n_documents / sample.shape[0])).astype(X.dtype)
 
 
 class OnlineLearner:
@@ -129,7 +146,7 @@ def has_settled(losses: list[float], tol: float) -> bool:
     """Whether the loss moves by less than `tol` of its whole fall in each pass.
 
     Measured against the loss itself, the slow first steps away from equal topics would pass for the end. The
-    first two losses are those of the random start.
+    first two losses are those of the start.
     """
     if tol == 0 or len(losses) < _WINDOW + 3:
         return False
