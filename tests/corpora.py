@@ -1,21 +1,17 @@
-"""Small corpora for the word models."""
+"""Corpora drawn from known topics."""
 
 import numpy as np
+import scipy.sparse as sp
 
 
-def topical(n_sentences=300, n_topics=4, seed=0):
-    """Each sentence draws from the ten words of one topic, whose number they begin with. Also the topics."""
+def known_topics(n=300, d=120, k=4, length=60, seed=0):
+    """Counts (n, d) as CSR, and the topics (k, d) and shares (n, k) that they were drawn from."""
     rng = np.random.default_rng(seed)
-    topics = rng.integers(n_topics, size=n_sentences)
-    return [[f"{topic}w{i}" for i in rng.integers(10, size=rng.integers(2, 14))] for topic in topics], topics
+    topics, shares = rng.dirichlet(np.full(d, 0.1), k), rng.dirichlet(np.full(k, 0.2), n)
+    return sp.csr_array(rng.multinomial(length, shares @ topics).astype(np.float64)), topics, shares
 
 
-def zipf(n_sentences=200, longest=30, seed=0):
-    """A few common words and many rare ones, with some empty sentences."""
-    rng = np.random.default_rng(seed)
-    return [[f"w{i}" for i in rng.zipf(1.3, rng.integers(longest)) % 9000] for _ in range(n_sentences)]
-
-
-def topic_purity(wv):
-    """The share of each word's nine nearest words that have its topic."""
-    return np.mean([near[0] == word[0] for word in wv for near, _ in wv.most_similar(word, topn=9)])
+def worst_topic_error(found, topics):
+    """The largest total variation between a true topic and the nearest one found."""
+    found = found / found.sum(axis=1, keepdims=True)
+    return np.abs(topics[:, None] - found).sum(axis=2).min(axis=1).max() / 2

@@ -6,7 +6,7 @@ from lowdim import PPMIEmbedding, config_context
 from lowdim._routines.words import ppmi
 from lowdim._routines.words.corpus import read_corpus
 from lowdim.reference import words as reference
-from tests.corpora import topic_purity, topical, zipf
+from tests.sentences import topic_purity, topical, zipf
 
 
 @pytest.mark.usefixtures("small_tasks")

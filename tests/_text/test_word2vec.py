@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from lowdim import Word2Vec, config_context
-from tests.corpora import topic_purity, topical
+from tests.sentences import topic_purity, topical
 
 both_models = pytest.mark.parametrize("sg", [0, 1])
 

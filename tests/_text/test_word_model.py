@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import estimator_checks
 
 from lowdim import PPMIEmbedding, Word2Vec
-from tests.corpora import topical
+from tests.sentences import topical
 
 SENTENCES, TOPICS = topical()
 

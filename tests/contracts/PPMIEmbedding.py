@@ -1,3 +1,3 @@
-from tests.corpora import topical as sample  # noqa: F401
+from tests.sentences import topical as sample  # noqa: F401
 
 VARIANTS = [{"vector_size": 8}]

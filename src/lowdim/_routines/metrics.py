@@ -85,6 +85,9 @@ class Metric(NamedTuple):
 
 def resolve_metric(metric: Any, params: dict[str, Any], X: Matrix | None) -> Metric:
     """Check a user's metric and parameters. Those that are estimated from data are estimated from X."""
+    if metric == "pyfunc" and "func" in params:
+        params = dict(params)
+        metric = params.pop("func")
     if callable(metric):
         return Metric(metric, params)
     if not isinstance(metric, str):

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from lowdim._routines.words import corpus, text
 from lowdim.reference import words as reference
-from tests.corpora import zipf
+from tests.sentences import zipf
 
 SENTENCES = [
     *zipf(30),

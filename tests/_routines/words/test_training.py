@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from lowdim._routines.words import word2vec
 from lowdim._runtime.cpu import loops
 from lowdim.reference import words as reference
-from tests.corpora import zipf
+from tests.sentences import zipf
 
 
 def draw_windows(tokens, first, last, thresholds, reach, shrink):

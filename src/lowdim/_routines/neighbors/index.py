@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from lowdim._routines.arrays import Matrix, index_type
 from lowdim._routines.image.column_sum import ColumnSums
-from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds
+from lowdim._routines.keys import KeyBlocks, SparseKeys, exact_keys, pair_seconds, require_common_scale
 from lowdim._routines.metrics import ANGULAR, Metric, peak_of, safe_scale, scaled
 from lowdim._routines.neighbors.blocks import answer_from_blocks, given_blocks, other_blocks, sort_rows
 from lowdim._routines.neighbors.cells import FEWEST_ROWS, CellSearch
@@ -81,6 +81,7 @@ class NeighborIndex:
             rows = self.metric.prepare(self.X)
             peak = 1.0 if self.metric.measure in (None, *ANGULAR) else peak_of(rows)
             scale = safe_scale(peak)
+            require_common_scale(self.metric.measure, rows, scale)
             self._cache["rows"] = scaled(rows, scale), scale, peak * scale
         return self._cache["rows"]
 
@@ -149,18 +150,28 @@ class NeighborIndex:
     def _nearest_without_copies(self, queries: Matrix | None, k: int) -> tuple[np.ndarray, np.ndarray] | None:
         """Only the first k + 1 copies of a row can be anyone's neighbours, and later ones have the last's."""
         n_queries = (self.X if queries is None else queries).shape[0]
+        if self.algorithm == "approximate" and self.X.shape[0] >= FEWEST_ROWS:
+            n_queries = self.X.shape[0]  # The cells, and so the answer, must not depend on the batch.
         if min(n_queries, self.X.shape[0]) < 2000 or self.metric.measure is None or self._uses_tree():
             return None
-        stand_in = stand_ins(self._rows()[0], k + 1)
-        if stand_in is None or len(kept := np.unique(stand_in)) == len(stand_in):
+        known = self._cache.get("copies")
+        if known is None or known[0] != k:
+            known = self._cache["copies"] = k, self._without_copies(k + 1)
+        if known[1] is None:
             return None
-        index = self.subset(kept)
+        stand_in, kept, index = known[1]
         if not self._is_own(queries):
             distances, neighbors = index.nearest(queries, k)
             return distances, kept[neighbors]
         distances, neighbors = index.nearest(None if queries is None else index.X, k)
         answers = np.searchsorted(kept, stand_in)
         return distances[answers], kept[neighbors][answers]
+
+    def _without_copies(self, keep: int) -> tuple[np.ndarray, np.ndarray, "NeighborIndex"] | None:
+        stand_in = stand_ins(self._rows()[0], keep)
+        if stand_in is None or len(kept := np.unique(stand_in)) == len(stand_in):
+            return None
+        return stand_in, kept, self.subset(kept)
 
     def _stored(self, queries: Matrix | None) -> Matrix:
         """The candidates of a precomputed graph, in float64."""
