@@ -42,6 +42,9 @@ from lowdim._neighbors.transformer import KNeighborsTransformer
 from lowdim._runtime.report import show_config
 from lowdim._runtime.settings import config_context
 from lowdim._selection.feature_selector import FeatureSelector
+from lowdim._text.latent_dirichlet import LatentDirichletAllocation
+from lowdim._text.lsa import LSA
+from lowdim._text.plsa import PLSA
 from lowdim._text.ppmi import PPMIEmbedding
 from lowdim._text.word2vec import Word2Vec
 from lowdim._text.word_vectors import WordVectors
@@ -53,9 +56,11 @@ __all__ = [
     "CCA",
     "HOG",
     "LBP",
+    "LSA",
     "MDS",
     "NMF",
     "PCA",
+    "PLSA",
     "PLSSVD",
     "Autoencoder",
     "ClassicalMDS",
@@ -71,6 +76,7 @@ __all__ = [
     "KernelCCA",
     "KernelFDA",
     "KernelPCA",
+    "LatentDirichletAllocation",
     "LinearDiscriminantAnalysis",
     "LocalityPreservingProjection",
     "LocallyLinearEmbedding",

@@ -8,6 +8,7 @@ from lowdim.plot._convergence import convergence
 from lowdim.plot._degrees import degrees
 from lowdim.plot._embedding import embedding
 from lowdim.plot._spectrum import spectrum
+from lowdim.plot._topics import topics
 
 __all__ = [
     "components",
@@ -15,4 +16,5 @@ __all__ = [
     "degrees",
     "embedding",
     "spectrum",
+    "topics",
 ]
