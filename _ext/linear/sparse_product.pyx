@@ -12,15 +12,24 @@ cdef inline void row_strip(
 ) noexcept nogil:
     """One row times `columns` columns, which fill all but the last of `n_vecs` vectors."""
     cdef vec sums[STRIP_VECS]
-    cdef vec value
+    cdef vec value, others
     cdef const real* row
-    cdef Py_ssize_t start, p, tail = columns - (n_vecs - 1) * LANES
+    cdef Py_ssize_t start, stop, p, tail = columns - (n_vecs - 1) * LANES
     cdef int v, last = n_vecs - 1
     # A long row is summed in pieces, to keep float32 accurate.
     for start from 0 <= start < max(count, 1) by 1024:
         for v in range(n_vecs):
             sums[v] = splat(0)
-        for p in range(start, min(start + 1024, count)):
+        p, stop = start, min(start + 1024, count)
+        # With one vector, a second sum keeps each step from waiting for the last.
+        if n_vecs == 1:
+            others = splat(0)
+            while p + 1 < stop:
+                sums[0] += splat(values[p]) * load_part(dense + indices[p] * step, tail)
+                others += splat(values[p + 1]) * load_part(dense + indices[p + 1] * step, tail)
+                p += 2
+            sums[0] += others
+        for p in range(p, stop):
             value, row = splat(values[p]), dense + indices[p] * step
             for v in range(last):
                 sums[v] += value * load(row + v * LANES)
@@ -51,7 +60,9 @@ def multiply(
             columns, strip = min(n_vecs * LANES, k - first), &dense[0, first]
             for i in range(out.shape[0]):
                 values, where, count = &data[indptr[i]], &indices[indptr[i]], indptr[i + 1] - indptr[i]
-                if n_vecs == 1:
+                if columns == LANES:
+                    row_strip(values, where, count, strip, step, 1, LANES, &out[i, first])
+                elif n_vecs == 1:
                     row_strip(values, where, count, strip, step, 1, columns, &out[i, first])
                 elif n_vecs == 2:
                     row_strip(values, where, count, strip, step, 2, columns, &out[i, first])
@@ -62,6 +73,29 @@ def multiply(
                 else:
                     row_strip(values, where, count, strip, step, STRIP_VECS, columns, &out[i, first])
             first += columns
+
+
+def add_column_sums(
+    const real[::1] data, const index_t[::1] indices, const index_t[::1] indptr, const double[::1] weights,
+    const double[::1] centre, double[:, ::1] sums,
+):
+    """sums[j] += (1, w, w * gap, w * gap²) for each stored entry, where gap = value - centre[j].
+
+    w is the weight of the entry's row. Weights may be None.
+    """
+    cdef Py_ssize_t i, p
+    cdef bint weighted = weights is not None
+    cdef double weight, gap
+    cdef double* column
+    with nogil:
+        for i in range(indptr.shape[0] - 1):
+            weight = weights[i] if weighted else 1
+            for p in range(indptr[i], indptr[i + 1]):
+                gap, column = <double> data[p] - centre[indices[p]], &sums[indices[p], 0]
+                column[0] += 1
+                column[1] += weight
+                column[2] += weight * gap
+                column[3] += weight * gap * gap
 
 
 def add_outer_products(

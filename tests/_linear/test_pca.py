@@ -102,13 +102,28 @@ def test_partial_fit_one_row_at_a_time():
     assert_allclose(streamed.components_, whole.components_, atol=1e-4)
 
 
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_wide_fit_transform_equals_transform(whiten, standardize, dtype):
+    X, pca = normal(90, 1201, dtype) + 100, PCA(20, whiten=whiten, standardize=standardize)
+    assert_allclose(pca.fit_transform(X), pca.transform(X), atol=1000 * np.finfo(dtype).eps, strict=True)
+
+
 def test_partial_fit_continues_a_fit():
     X, weights = mixed(90, 6), np.arange(90) % 3
     streamed = PCA(0.9, standardize=True).fit(X[:50], sample_weight=weights[:50])
     streamed.partial_fit(sp.csr_array(X[50:]), sample_weight=weights[50:])
     assert_allclose(streamed.transform(X), PCA(0.9, standardize=True).fit(X.repeat(weights, 0)).transform(X))
+    assert_allclose(PCA(2).fit(X[:4]).partial_fit(X[4:]).components_, PCA(2).fit(X).components_)
     with pytest.raises(ValueError, match="from the first batch"):
-        PCA(2).fit(X.T).partial_fit(X.T)
+        PCA(2).fit(normal(6, 300)).partial_fit(normal(6, 300))
+
+
+@pytest.mark.parametrize("total", [0.5, 1, 1.0001, 1.5])
+def test_weights_that_sum_to_about_one_are_proportions(total):
+    X = mixed(90, 6)
+    weighted = PCA().fit(X, sample_weight=np.full(90, total / 90))
+    assert_allclose(weighted.explained_variance_.sum(), X.var(axis=0).sum())
 
 
 def test_standardising_and_outlier_statistics():

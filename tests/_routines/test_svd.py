@@ -78,6 +78,33 @@ def test_lanczos_finds_more_copies_than_its_block_is_wide(power):
     assert_allclose(values, diagonal[:24], rtol=0.05 if power else 1e-12)
 
 
+@pytest.mark.usefixtures("small_tasks")
+@pytest.mark.parametrize("n", [2304, 2500])
+def test_lanczos_on_long_vectors(n, dtype):
+    diagonal, eps = np.geomspace(1, 1e-60, n), float(np.finfo(dtype).eps)
+    values, vectors = narrow_lanczos(lambda rows: rows * diagonal, n, 12, eps, max_products=n, dtype=dtype)
+    assert vectors.dtype == dtype
+    assert_allclose(values, diagonal[:12], rtol=100 * eps)
+    assert_allclose(vectors.T @ vectors, np.eye(12), atol=1000 * eps)
+
+
+@pytest.mark.usefixtures("route")
+@both_shapes
+@pytest.mark.parametrize("scale", [1e-10, 1, 1e12])
+def test_float32_approximation_of_low_rank(shape, scale):
+    values = np.linspace(9, 1, 9) * scale
+    singular, axes = svd.truncated_svd(with_singular_values(*shape, values).astype(np.float32), 6, n_iter=5)
+    assert_allclose(singular, values[:6], rtol=1e-5)
+    assert_allclose(axes @ axes.T, np.eye(6), atol=1e-5)
+
+
+def test_long_axes_follow_the_sign_rule():
+    X = normal(8, 3000)
+    for data in (X, np.c_[X, -X]):
+        axes = svd.truncated_svd(data, 6)[1][:, :3000]
+        assert (axes.max(axis=1) > -axes.min(axis=1)).all()
+
+
 def test_lanczos_gives_up_at_its_budget():
     assert narrow_lanczos(lambda rows: rows * np.arange(500), 500, 5, 2e-16, max_products=40) is None
 

@@ -58,3 +58,13 @@ def test_generalised_problem_with_a_singular_right_side(smallest):
     assert_allclose(values, expected)
     assert_allclose(A @ vectors, B @ vectors * values, atol=1e-10)
     assert_allclose(vectors.T @ B @ vectors, np.eye(6), atol=1e-10)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-280, 1, 1e280])
+def test_many_leading_pairs_with_repeated_values(scale):
+    values, basis = np.repeat([3.0, 2, 1, 0], 20), np.linalg.qr(normal(80, 80))[0]
+    matrix = basis * values @ basis.T
+    found, vectors = leading_eigenpairs(matrix * scale, 30)
+    assert_allclose(found, values[:30] * scale)
+    assert_allclose(vectors.T @ vectors, np.eye(30), atol=1e-12)
+    assert_allclose(scale * matrix @ vectors, vectors * found, atol=1e-12 * scale)

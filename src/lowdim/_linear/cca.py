@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from lowdim._base.parameters import Rule, number
-from lowdim._linear.two_views import FEW_COLUMNS, PredictiveTwoViews
+from lowdim._linear.two_views import PredictiveTwoViews
 from lowdim._routines.cross_decomposition import Decomposition, canonical_correlations
-from lowdim._routines.moments import summarise
+from lowdim._routines.moments import FEW_COLUMNS, summarise
 from lowdim._routines.views import Pair, pair_from_moments, pair_from_row_spaces
 
 _RIDGE = number(0)

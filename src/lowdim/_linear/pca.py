@@ -12,7 +12,7 @@ from lowdim._linear.projecting import Projecting, checked_projection, narrowed, 
 from lowdim._routines import gaussian
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import float_type
-from lowdim._routines.moments import Moments, degrees_of_freedom, merge, summarise
+from lowdim._routines.moments import FEW_COLUMNS, Moments, degrees_of_freedom, merge, summarise
 from lowdim._routines.projection import hotelling_t2, inverse_or_zero, project, q_residuals
 from lowdim._routines.svd import Spectrum, spectrum, spectrum_of_moments
 
@@ -125,7 +125,13 @@ class PCA(Projecting):
         self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> np.ndarray:
         """Find the axes and return the scores of X."""
-        return self._scores(self._fit(X, sample_weight), self.whiten)
+        rows, scores = self._fit(X, sample_weight)
+        if scores is None:
+            return self._scores(rows, self.whiten)
+        scores = scores[:, : self.n_components_]
+        if self.whiten:
+            scores = scores / np.sqrt(self.explained_variance_)
+        return np.ascontiguousarray(scores, float_type(rows))
 
     @fitting
     def partial_fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -194,7 +200,8 @@ class PCA(Projecting):
         """The inverse of `get_covariance()`."""
         return self._model_matrix(-1)
 
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Matrix:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Matrix, np.ndarray | None]:
+        """The checked rows, and their scores if the route met them."""
         rows = self._rows(X, reset=True)
         n, d = rows.shape
         if self.n_components == "mle" and n < d:
@@ -204,9 +211,14 @@ class PCA(Projecting):
         if self.svd_solver == "randomized":
             power = 7 if self.iterated_power == "auto" else self.iterated_power, self.n_oversamples
             rng = generator(self.random_state)
-        found = spectrum(rows, k, standardize=self.standardize, weights=weights, power=power, rng=rng)
-        self._adopt(found, n, float_type(rows))
-        return rows
+        dtype = float_type(rows)
+        found = spectrum(
+            rows, k, standardize=self.standardize, weights=weights, power=power, rng=rng, axes_type=dtype
+        )
+        if found.moments is None and d <= FEW_COLUMNS:
+            found = found._replace(moments=summarise(rows, weights=weights, arithmetic="double"))
+        self._adopt(found, n, dtype)
+        return rows, found.scores
 
     def _n_wanted(self, every: int, limit: int, what: str) -> int:
         if self.n_components in (None, "mle") or 0 < self.n_components < 1:
@@ -225,7 +237,7 @@ class PCA(Projecting):
         is_whole = rank < len(found.squares) or len(found.squares) == k + left_out
         rest = found.squares[k:].sum() if is_whole else found.total - found.squares[:k].sum()
         self.noise_variance_ = max(float(rest), 0.0) / dof / left_out if left_out > 0 else 0.0
-        self.components_ = found.axes[:k].astype(dtype, order="F")
+        self.components_ = found.axes[:k].astype(dtype, order="F", copy=k < len(found.axes))
         self.explained_variance_ = narrowed(found.squares[:k] / dof, dtype)
         self.explained_variance_ratio_ = ratios[:k].astype(dtype)
         self.singular_values_ = narrowed(np.sqrt(found.squares[:k]), dtype)

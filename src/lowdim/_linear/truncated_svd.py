@@ -116,8 +116,8 @@ class TruncatedSVD(Projecting):
         power, rng, dtype = None, None, float_type(rows)
         if self.algorithm == "randomized":
             power, rng = (self.n_iter, self.n_oversamples), generator(self.random_state)
-        found = spectrum(rows, int(self.n_components), centre=False, power=power, rng=rng)
-        self.components_ = found.axes.astype(dtype, order="F", copy=False)
+        found = spectrum(rows, int(self.n_components), centre=False, power=power, rng=rng, axes_type=dtype)
+        self.components_ = np.asfortranarray(found.axes)
         scores = project(rows, self.components_.T)
         squares = column_moments(scores)[2]
         self.singular_values_ = narrowed(np.sqrt(found.squares), dtype)

@@ -51,7 +51,7 @@ def partial_least_squares(pair: Pair, k: int, *, canonical: bool) -> Decompositi
     cross = np.array(pair.cross.T, order="C")  # Targets are few, and NumPy is slow along short rows.
     x, y = _Deflation(pair.x, k), _Deflation(pair.y, k)
     # Idle BLAS threads would spin against our passes over the rows. Small products never wake them.
-    limit = blas_threads(1) if max(cross.shape) > 48 else nullcontext()
+    limit = blas_threads(1) if max(cross.shape) > 25 else nullcontext()
     found = 0
     with limit, progress("PLS", k) as advance:
         while found < k:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from lowdim._runtime.pool import map_ranges, map_tasks, per_thread, split
 
 CONTRASTS = ("logcosh", "exp", "cube")
 # Long enough to repay the sum across lanes, and short enough for a group's sources to stay in the L1 cache.
-_TILE_ROW_BYTES = 1920
+_TILE_ROW_BYTES = 3840
 
 
 def principal_whitening(X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -25,9 +24,7 @@ def principal_whitening(X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, 
 
     Each axis starts with a positive entry. That is scikit-learn's rule, so a start means the same here.
     """
-    # Even a 32 x 32 eigenproblem wakes BLAS's threads, which would spin against ours through the iterations.
-    with blas_threads(1) if min(X.shape) <= 1200 else nullcontext():
-        found = spectrum(X, k)
+    found = spectrum(X, k)
     rank = np.count_nonzero(found.squares)
     axes = found.axes[:rank]
     first = axes[np.arange(rank), np.argmax(np.abs(axes) > 1e-8, axis=1)]
@@ -85,7 +82,7 @@ def fused_update(tiles: np.ndarray, n: int, m: int, contrast: str, alpha: float)
 
     seconds = n * tiles.itemsize * (k * 2.5e-11 + m * 7e-11 + m * k * 4e-12)
     # A task has at least 8 m samples, so that all the tasks' sums stay small beside the data.
-    parts = [tiles[slice(*bounds)] for bounds in split(n_tiles, seconds, math.ceil(8 * m / length))]
+    parts = np.array_split(tiles, len(split(n_tiles, seconds, math.ceil(8 * m / length))))
     sums = aligned_empty((len(parts), round_up(m * k + m, 8)), np.float64)
 
     def update(unmixing: np.ndarray) -> np.ndarray:

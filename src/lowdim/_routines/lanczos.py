@@ -3,15 +3,19 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lowdim._routines.arrays import peak_magnitude, unit_scale
 from lowdim._routines.eigen import orthonormal_extension
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
-from lowdim._runtime.pool import map_ranges
+from lowdim._runtime.pool import map_ranges, map_tasks, split
 from lowdim._runtime.progress import progress
 
 Eigenpairs = tuple[np.ndarray, np.ndarray]
+
+# BLAS multiplies strips this narrow without packing them, which for a thin block is most of the work.
+_STRIP = 256
 
 
 def narrow_lanczos(
@@ -24,13 +28,14 @@ def narrow_lanczos(
     power: tuple[int, int] | None = None,
     rng: np.random.Generator | None = None,
     block: int | None = None,
+    dtype: DTypeLike = np.float64,
 ) -> Eigenpairs | None:
     """The k largest eigenvalues, descending, and their vectors (n, k); None if `max_products` are too few.
 
-    `multiply` maps float64 rows (b, n) to their products with a symmetric operator, to relative precision
-    `eps`. Blocks far narrower than k reach a higher polynomial degree for the same number of products. The
-    pairs converge to rounding level, or with `power` = (iterations, oversamples) until they are better than
-    randomised subspace iteration would leave them on this spectrum.
+    `multiply` maps rows (b, n) to their products with a symmetric operator, to relative precision `eps`. The
+    rows and the vectors have type `dtype`. Blocks far narrower than k reach a higher polynomial degree for
+    the same number of products. The pairs converge to rounding level, or with `power` = (iterations,
+    oversamples) until they are better than randomised subspace iteration would leave them on this spectrum.
     """
     rng = rng or np.random.default_rng(0)
     block = block or (8 if k <= 64 else 16 if k <= 256 else 32)
@@ -38,17 +43,17 @@ def narrow_lanczos(
     if capacity < k + 3 * block:
         return None
     require_memory(8 * n * (1.5 * capacity + k), "The Lanczos basis", "Lower n_components.")
-    basis, projected = np.empty((capacity, n)), np.zeros((capacity, capacity))
+    basis, projected = np.empty((capacity, n), dtype), np.zeros((capacity, capacity))
     size, coupled, products, next_check = 0, 0, 0, 2 * k + block
-    rest = rng.standard_normal((block, n))
+    rest = rng.standard_normal((block, n)).astype(dtype, copy=False)
     with blas_threads(1), progress("singular vectors", None) as advance:
         while products < max_products:
             new = slice(size, size + block)
             basis[new] = _next_block(basis[:size], rest, eps, rng)
-            images = np.array(multiply(basis[new]), np.float64, order="C")
+            rest = np.array(multiply(basis[new]), dtype, order="C")
             size, products = size + block, products + block
-            projected[new, coupled:size] = images @ basis[coupled:size].T
-            rest = images - projected[new, coupled:size] @ basis[coupled:size]
+            projected[new, coupled:size] = overlap = _overlap(rest, basis[coupled:size])
+            _subtract(rest, overlap, basis[coupled:size])
             coupled = new.start
             advance()
             if products < next_check and size < capacity:
@@ -64,7 +69,9 @@ def narrow_lanczos(
                 if block >= k or not _may_hide_copies(values[:k] / unit, allowed, block):
                     return values[:k], _combine(basis[:size], mix[:k])
                 budget = max_products - products
-                return narrow_lanczos(multiply, n, k, eps, max_products=budget, power=power, rng=rng, block=k)
+                return narrow_lanczos(
+                    multiply, n, k, eps, max_products=budget, power=power, rng=rng, block=k, dtype=dtype
+                )
             if size == capacity:
                 size, coupled = max(k + block, capacity // 2) // block * block, 0
                 basis[:size], projected[:] = _combine(basis, mix[:size]).T, 0
@@ -74,26 +81,54 @@ def narrow_lanczos(
 
 def _next_block(basis: np.ndarray, rows: np.ndarray, eps: float, rng: np.random.Generator) -> np.ndarray:
     """Orthonormal rows beyond `basis`, from `rows` that are already nearly orthogonal to it."""
-    rows *= unit_scale(peak_magnitude(rows))
-    squares, mix = np.linalg.eigh(rows @ rows.T)
+    rows *= min(unit_scale(peak_magnitude(rows)), float(np.finfo(rows.dtype).max))
+    wide = rows.astype(np.float64, copy=False)
+    squares, mix = np.linalg.eigh(wide @ wide.T)
     if squares[0] <= 1e-3 * squares[-1]:
-        return orthonormal_extension(basis, orthonormal_extension(basis[:0], rows, rng), rng)
-    rows, n, seconds = (mix / np.sqrt(squares)).T @ rows, rows.shape[1], basis.size * len(rows) / 1e11
-    overlap = np.sum(map_ranges(lambda a, b: basis[:, a:b] @ rows[:, a:b].T, n, seconds, multiple=64), axis=0)
+        return orthonormal_extension(basis, orthonormal_extension(basis[:0], wide, rng), rng)
+    rows = (mix / np.sqrt(squares)).T.astype(rows.dtype, copy=False) @ rows
+    overlap = _overlap(rows, basis)
     if np.einsum("ij,ij->", overlap, overlap) > eps:
-        return orthonormal_extension(basis, rows, rng)
-    map_ranges(
-        lambda a, b: np.subtract(rows[:, a:b], overlap.T @ basis[:, a:b], out=rows[:, a:b]),
-        n,
-        seconds,
-        multiple=64,
-    )
+        return orthonormal_extension(basis, rows.astype(np.float64), rng)
+    _subtract(rows, overlap, basis)
     return rows
+
+
+def _overlap(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """rows @ basis.T in float64."""
+
+    def work(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+        columns = np.ascontiguousarray(own.mT) if len(basis) > 4 * len(rows) else own.mT
+        return (others @ columns).sum(axis=0, dtype=np.float64)
+
+    return np.sum(_map_strips(work, rows, basis), axis=0).T
+
+
+def _subtract(rows: np.ndarray, mix: np.ndarray, basis: np.ndarray) -> None:
+    """rows -= mix @ basis."""
+    mix = np.ascontiguousarray(mix, basis.dtype)
+    _map_strips(lambda own, others: np.subtract(own, mix @ others, out=own), rows, basis)
+
+
+def _map_strips(
+    work: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: np.ndarray, basis: np.ndarray
+) -> list[np.ndarray]:
+    """`work` on views (strips, rows, columns) of both matrices, on our threads."""
+    n = rows.shape[1]
+    whole = n - n % _STRIP if n > 8 * _STRIP else 0
+    ranges = split(whole, basis.nbytes * len(rows) / 4e11, _STRIP) + [(whole, n)] * (whole < n)
+
+    def task(bounds: tuple[int, int]) -> np.ndarray:
+        start, stop = bounds
+        strips = ((stop - start) // _STRIP, _STRIP) if start < whole else (1, stop - start)
+        return work(*(A[:, start:stop].reshape(len(A), *strips).swapaxes(0, 1) for A in (rows, basis)))
+
+    return map_tasks(task, ranges) if len(ranges) > 2 else [task(bounds) for bounds in ranges]
 
 
 def _combine(basis: np.ndarray, mix: np.ndarray) -> np.ndarray:
     """(mix @ basis).T, on our threads."""
-    out = np.empty((basis.shape[1], len(mix)))
+    out, mix = np.empty((basis.shape[1], len(mix)), basis.dtype), mix.astype(basis.dtype, copy=False)
     seconds = basis.size * len(mix) / 5e10
     map_ranges(lambda a, b: np.matmul(basis[:, a:b].T, mix.T, out=out[a:b]), len(out), seconds, multiple=256)
     return out

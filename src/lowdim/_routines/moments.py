@@ -11,6 +11,8 @@ from lowdim._routines.scatter import group_means, scatter_about
 from lowdim._runtime.blas import blas_threads
 
 EPS32, EPS64 = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
+# The moments of this many columns cost next to nothing, so every fit keeps them for `partial_fit`.
+FEW_COLUMNS = 256
 # Products of float32 data may be formed in float32, at twice the speed. "fast" does so, and suits methods
 # that need only the leading directions. "resolved" repeats the pass in float64 if the weakest direction of a
 # view is then lost in rounding. "double" never does, and suits summaries that will be merged.
@@ -99,8 +101,8 @@ def merge_classes(a: ClassMoments, b: ClassMoments) -> ClassMoments:
 
 
 def degrees_of_freedom(weight: float, ddof: int = 1) -> float:
-    """Weights count as repeats. Where they sum to `ddof` or less, they are taken as proportions."""
-    return weight - ddof if weight > ddof + 1e-6 else weight or 1.0
+    """Weights count as repeats. Where that leaves less than one degree, they are taken as proportions."""
+    return weight - ddof if weight > ddof + 1 - 1e-6 else weight or 1.0
 
 
 def data_precision(X: Matrix) -> float:
@@ -120,9 +122,14 @@ def require_finite_squares(squares: np.ndarray) -> None:
         raise ValueError("The input's variance is too large for float64. Rescale the data.")
 
 
+def varying_columns(weight: float, mean: np.ndarray, squares: np.ndarray, data_eps: float) -> np.ndarray:
+    """Whether each column varies by more than its rounding, which scaling would blow up."""
+    return squares > weight * (data_eps * mean) ** 2
+
+
 def unit_spread(weight: float, mean: np.ndarray, squares: np.ndarray, data_eps: float) -> np.ndarray:
     """The standard deviation of each column, or 1 where it varies by no more than its rounding."""
-    varies = squares > weight * (data_eps * mean) ** 2
+    varies = varying_columns(weight, mean, squares, data_eps)
     return np.where(varies, np.sqrt(squares / degrees_of_freedom(weight)), 1)
 
 

@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import take
+from lowdim._routines.blocks import float_type, take
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import reduce_tasks, split
 
@@ -13,21 +13,23 @@ from lowdim._runtime.pool import reduce_tasks, split
 @np.errstate(invalid="ignore", over="ignore")
 def sparse_column_moments(X: Matrix, weights: np.ndarray | None) -> tuple[float, np.ndarray, np.ndarray]:
     """The total weight, and each column's mean and sum of squares about it."""
-    (n, d), columns = X.shape, X.indices.astype(np.intp)
+    (n, d), dtype = X.shape, float_type(X)
     total = float(n if weights is None else weights.sum())
-    entry_weights = None if weights is None else np.repeat(weights, np.diff(X.indptr))
+    entries = X.data.astype(dtype, copy=False), X.indices, X.indptr.astype(X.indices.dtype, copy=False)
 
-    def sums(values: np.ndarray) -> np.ndarray:
-        return np.bincount(columns, values if entry_weights is None else values * entry_weights, d)
+    def sums_about(centre: np.ndarray) -> np.ndarray:
+        sums = np.zeros((d, 4))
+        loops("sparse_product", dtype).add_column_sums(*entries, weights, centre, sums)
+        return sums.T
 
-    stored = np.bincount(columns, minlength=d)
-    absent = np.where(stored == n, 0, total - (stored if weights is None else sums(np.ones(1))))
-    mean = sums(X.data) / (total or 1)
-    gaps = X.data - mean[columns]
-    if total and (stored == n).any():  # A second pass gives a constant column its exact mean.
-        mean += (sums(gaps) - absent * mean) / total
-        gaps = X.data - mean[columns]
-    return total, mean, sums(np.square(gaps, out=gaps)) + absent.clip(0) * mean**2
+    stored, stored_weight, values, squares = sums_about(np.zeros(d))
+    mean = values / (total or 1)
+    if (total * mean**2 <= squares / 2).all():  # No digits cancel.
+        return total, mean, squares - total * mean**2
+    absent = np.where(stored == n, 0, total - stored_weight)
+    # A second pass gives a constant column its exact mean.
+    mean += (sums_about(mean)[2] - absent * mean) / (total or 1)
+    return total, mean, sums_about(mean)[3] + absent.clip(0) * mean**2
 
 
 def outer_product_seconds(X: Matrix) -> float:

@@ -19,8 +19,9 @@ def sparse_product(X: Matrix, dense: np.ndarray, out: np.ndarray | None = None) 
     if len(dense) != d:
         raise ValueError(f"Cannot multiply shapes {X.shape} and {dense.shape}.")
     if not has_plain_rows(dense, X.dtype):
-        dense = np.array(dense, X.dtype, order="C")
-    seconds = (X.nnz + n) * (1e-9 + k * X.dtype.itemsize / 5e10)
+        given, dense = dense, aligned_empty(dense.shape, X.dtype)
+        dense[:] = given
+    seconds = (X.nnz + n) * (3e-10 + k * X.dtype.itemsize / 1e11)
     ranges = split(X.nnz + n, seconds)
     if out is None:
         out = (aligned_empty if len(ranges) > 1 else np.empty)((n, k), X.dtype)

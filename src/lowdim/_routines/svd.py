@@ -34,7 +34,7 @@ from lowdim._routines.whitening import (
 
 
 class Spectrum(NamedTuple):
-    """The leading singular pairs of a matrix, in float64."""
+    """The leading singular pairs of a matrix, in float64 unless asked otherwise."""
 
     squares: np.ndarray  # The squared singular values, descending, and exactly 0 beyond the rank.
     axes: np.ndarray  # Orthonormal rows, under the sign rule.
@@ -43,6 +43,7 @@ class Spectrum(NamedTuple):
     scale: np.ndarray | None
     total: float  # The sum of squares of the centred and scaled matrix.
     moments: Moments | None  # Those of the data, if the route formed them.
+    scores: np.ndarray | None = None  # The matrix times the axes, if the route met them on its way.
 
 
 def truncated_svd(
@@ -66,6 +67,7 @@ def spectrum(
     weights: np.ndarray | None = None,
     power: tuple[int, int] | None = None,
     rng: np.random.Generator | None = None,
+    axes_type: np.dtype = DOUBLE,
 ) -> Spectrum:
     """The k <= d leading pairs of X, centred, standardised and weighted on the fly.
 
@@ -75,7 +77,7 @@ def spectrum(
     n, d = X.shape
     budget = _lanczos_budget(X, k, power)
     if d < n and not budget:
-        return _from_scatter(X, k, centre, standardize, weights)
+        return _from_scatter(X, k, centre, standardize, weights, axes_type)
     weight, mean, squares = column_moments(X, weights)
     data_eps = data_precision(X)
     require_finite_squares(squares if centre else squares + np.abs(mean).clip(max=1e151) ** 2)
@@ -89,12 +91,16 @@ def spectrum(
     A = Centred(X, mean if centre else None, scale, weights)
     found = _from_products(A, k, dtypes, budget, power, rng) if budget else None
     if found is None and d < n:
-        return _from_scatter(X, k, centre, standardize, weights)
-    values, vectors = found or _from_gram(A, k, dtypes)
+        return _from_scatter(X, k, centre, standardize, weights, axes_type)
+    values, vectors, left = (*found, None) if found else _from_gram(A, k, dtypes)
     units = 1 if scale is None else scale
     squares = squares / units**2
     values = _above_rounding(values, vectors, weight * max(1, d / n), mean / units, squares, data_eps)
-    return Spectrum(values, _signed_rows(vectors), weight, mean, scale, float(squares.sum()), None)
+    signs, scores = _apply_sign_rule(vectors), None
+    if left is not None and weights is None and values.all():
+        scores = left * (np.sqrt(values) * signs)
+    axes = vectors.astype(axes_type, copy=False).T
+    return Spectrum(values, axes, weight, mean, scale, float(squares.sum()), None, scores)
 
 
 def spectrum_of_moments(moments: Moments, k: int, standardize: bool) -> Spectrum:
@@ -125,7 +131,9 @@ def _lanczos_budget(X: Matrix, k: int, power: tuple[int, int] | None) -> float:
     return direct / product if direct / product > 2 * (80 + (3 if power else 4) * k) else 0
 
 
-def _from_scatter(X: Matrix, k: int, centre: bool, standardize: bool, weights: np.ndarray | None) -> Spectrum:
+def _from_scatter(
+    X: Matrix, k: int, centre: bool, standardize: bool, weights: np.ndarray | None, axes_type: np.dtype
+) -> Spectrum:
     for arithmetic in ("fast", "double"):
         moments = summarise(X, weights=weights, arithmetic=arithmetic)
         scale, scaled = _scaled(moments, standardize)
@@ -142,11 +150,15 @@ def _from_scatter(X: Matrix, k: int, centre: bool, standardize: bool, weights: n
         A = Centred(X, moments.mean if centre else None, scale, weights)
         values, vectors = _refine(about.scatter, A.rotated_scatter, k)
         values = _above_rounding(values, vectors, scaled.weight, scaled.mean, squares, scaled.data_eps)
-    total = float(squares.sum())
-    return Spectrum(values, _signed_rows(vectors), moments.weight, moments.mean, scale, total, moments)
+    _apply_sign_rule(vectors)
+    axes = vectors.astype(axes_type, order="C").T
+    return Spectrum(values, axes, moments.weight, moments.mean, scale, float(squares.sum()), moments)
 
 
-def _from_gram(A: Centred, k: int, dtypes: tuple[np.dtype, ...]) -> Eigenpairs:
+def _from_gram(
+    A: Centred, k: int, dtypes: tuple[np.dtype, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The values, the right vectors, and the left ones if they are precise enough to serve as scores."""
     n = A.X.shape[0]
     rank = min(k, (n if A.weights is None else int(np.count_nonzero(A.weights))) - (A.mean is not None))
     for dtype in dtypes:
@@ -157,7 +169,7 @@ def _from_gram(A: Centred, k: int, dtypes: tuple[np.dtype, ...]) -> Eigenpairs:
     else:
         values, left = _refine(gram, lambda rotation: A.gram(DOUBLE, rotation), rank)
     values = np.concatenate([values, np.zeros(k - rank)])
-    return values, _right_vectors(A, values, left, dtype)
+    return values, _right_vectors(A, values, left, dtype), left if k and _is_flat(values, dtype) else None
 
 
 def _from_products(
@@ -178,8 +190,10 @@ def _from_products(
         def multiply(rows: np.ndarray, dtype: np.dtype = dtype) -> np.ndarray:
             return second(first(rows.T, dtype), dtype).T
 
+        # Only an approximation can spare the digits that a float32 basis costs.
+        basis_type, order, eps = dtype if power else DOUBLE, min(n, d), _eps(dtype)
         found = narrow_lanczos(
-            multiply, min(n, d), k, _eps(dtype), max_products=budget, power=power, rng=rng, block=block
+            multiply, order, k, eps, max_products=budget, power=power, rng=rng, block=block, dtype=basis_type
         )
         if found is None:
             return None
@@ -229,8 +243,8 @@ def _right_vectors(A: Centred, values: np.ndarray, left: np.ndarray, dtype: np.d
     vectors = np.empty((d, 0))
     if rank:
         vectors = A.transposed_times(left[:, :rank] / np.sqrt(values[:rank]), dtype)
-    if rank == k and (not k or values[-1] > (1e-2 if dtype == SINGLE else 1e-4) * values[0]):
-        return vectors.astype(np.float64, copy=False)
+    if not k or _is_flat(values, dtype):
+        return vectors
     vectors = np.hstack([vectors, np.random.default_rng(0).standard_normal((d, k - rank)) / math.sqrt(d)])
     overlap = scatter_about((vectors,), np.zeros((1, k)), DOUBLE)
     with lapack_threads(k):
@@ -238,8 +252,25 @@ def _right_vectors(A: Centred, values: np.ndarray, left: np.ndarray, dtype: np.d
         return np.linalg.qr(vectors)[0] if root is None else project(vectors, root)
 
 
-def _signed_rows(vectors: np.ndarray) -> np.ndarray:
-    return (vectors * canonical_signs(vectors)).T
+def _is_flat(values: np.ndarray, dtype: np.dtype) -> bool:
+    """Whether the rounding of products in `dtype` leaves even the last pair nearly all its digits."""
+    return bool(values[-1] > (1e-2 if dtype == SINGLE else 1e-4) * values[0])
+
+
+def _apply_sign_rule(vectors: np.ndarray) -> np.ndarray:
+    """Flip columns in place, and return their signs."""
+    deciding, (d, k) = vectors, vectors.shape
+    if d > 1000 and k:  # The two extremes of a column decide its sign, unless they nearly tie.
+        runs = vectors[: d - d % 32].reshape(-1, 32 * k)  # NumPy is slow along short rows.
+        extremes = np.vstack(
+            [runs.max(axis=0).reshape(32, k), runs.min(axis=0).reshape(32, k), vectors[-32:]]
+        )
+        high, low = deciding = np.array([extremes.max(axis=0), extremes.min(axis=0)])
+        tied = np.abs(high + low) <= 2 * math.sqrt(_eps(vectors.dtype)) * high
+        deciding[:, tied] = canonical_signs(vectors[:, tied])
+    signs = canonical_signs(deciding)
+    vectors *= signs
+    return signs
 
 
 def _eps(dtype: np.dtype) -> float:

@@ -14,9 +14,10 @@ from lowdim._routines.blocks import float_type, row_slices
 from lowdim._routines.moments import (
     Moments,
     data_precision,
-    degrees_of_freedom,
     require_finite_squares,
     summarise,
+    unit_spread,
+    varying_columns,
 )
 from lowdim._routines.row_space import RowSpace
 from lowdim._routines.scatter import group_means
@@ -95,10 +96,8 @@ def pair_from_rows(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
 
 
 def _scaling(n: float, mean: np.ndarray, squares: np.ndarray, data_eps: float, scale: bool) -> Scaling:
-    # Scaling would blow up a column that differs only in its last bit.
-    varies = squares > n * (data_eps * mean) ** 2
-    spread = np.sqrt(np.where(varies, squares / degrees_of_freedom(n), 1)) if scale else np.ones(len(mean))
-    return Scaling(mean, spread, varies / spread)
+    spread = unit_spread(n, mean, squares, data_eps) if scale else np.ones(len(mean))
+    return Scaling(mean, spread, varying_columns(n, mean, squares, data_eps) / spread)
 
 
 def _view_of_rows(

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg import lapack
 
+from lowdim._routines.arrays import peak_magnitude, unit_scale
 from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.lanczos import narrow_lanczos
 from lowdim._routines.moments import EPS64, Moments, degrees_of_freedom
@@ -14,8 +15,11 @@ from lowdim._runtime.blas import blas_threads
 
 
 def lapack_threads(order: int) -> AbstractContextManager[None]:
-    """One BLAS thread for mid-sized matrices: more gain little, then spin against our own threads."""
-    return blas_threads(1) if 48 < order <= 1200 else nullcontext()
+    """One BLAS thread for mid-sized matrices: more gain little, then spin against our own threads.
+
+    OpenBLAS's `eigh` wakes its threads from order 26 on.
+    """
+    return blas_threads(1) if 25 < order <= 1200 else nullcontext()
 
 
 def leading_eigenpairs(
@@ -37,12 +41,25 @@ def leading_eigenpairs(
             return found
     values = np.empty(0)
     with lapack_threads(d):
-        if d > 48 and 0 < 5 * k < d:
+        if d > 48 and 2 * k < d < 16 * k:
+            values, vectors = _through_tridiagonal(matrix, k)
+        elif d > 48 and 0 < 2 * k < d:
             values, vectors = scipy.linalg.eigh(matrix.T, subset_by_index=(d - k, d - 1), check_finite=False)
         # LAPACK's search by index can come back short among equal eigenvalues.
         if len(values) < k or not k:
             values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:k], vectors[:, ::-1][:, :k]
+
+
+def _through_tridiagonal(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The last k pairs. Solving the whole tridiagonal problem costs less than searching it for many pairs."""
+    unit, d = unit_scale(peak_magnitude(matrix)), len(matrix)
+    scaled = np.multiply(matrix.T, unit, dtype=np.float64)
+    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(scaled, lower=1, lwork=16 * d, overwrite_a=1)
+    values, vectors = scipy.linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
+    vectors = vectors[:, -k:].copy()
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], 64 * (k + 65))[0]
+    return values[-k:] / unit, vectors
 
 
 def whitener(moments: Moments, *, ddof: int = 1, ridge: float = 0, tol: float = 0) -> np.ndarray:
