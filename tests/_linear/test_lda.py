@@ -6,7 +6,7 @@ from sklearn.covariance import OAS
 
 from lowdim import LinearDiscriminantAnalysis, config_context
 from lowdim.reference.linear import fisher_discriminants
-from tests.datasets import arrays, normal
+from tests.datasets import arrays, fashion, normal
 
 PRIORS = [0.1, 0.2, 0.3, 0.4]
 
@@ -104,6 +104,34 @@ def test_wide_route_equals_the_tall_one_without_its_matrix():
     X = np.tile(X, 200)
     with config_context(memory_limit=2e7):
         assert LinearDiscriminantAnalysis("eigen", "auto").fit(X, y).score(X, y) == 1
+
+
+def test_partial_fit_continues_a_wide_fit():
+    X, y = classes(60, 30)
+    streamed = LinearDiscriminantAnalysis().fit(X[:20], y[:20]).partial_fit(X[20:], y[20:])
+    assert_same_classifier(streamed, LinearDiscriminantAnalysis().fit(X, y), X)
+
+
+@pytest.mark.parametrize("n", [100, 300])
+def test_wide_images_are_classified_no_worse_than_by_scikit_learn(n):
+    X, y = fashion(2000, np.float64), arrays("fashion_mnist")["y_train"][:2000]
+    ours, theirs = (
+        cls().fit(X[:n], y[:n]).score(X[n:], y[n:])
+        for cls in (LinearDiscriminantAnalysis, discriminant_analysis.LinearDiscriminantAnalysis)
+    )
+    assert ours >= theirs
+
+
+def test_wide_data_keeps_a_gap_outside_the_span_of_its_residuals():
+    y = np.arange(360) % 3
+    X = normal(360, 2000) + 0.15 * normal(3, 2000, seed=1)[y]
+    assert LinearDiscriminantAnalysis().fit(X[:60], y[:60]).score(X[60:], y[60:]) > 0.95
+
+
+def test_a_separating_column_ranks_first_in_wide_data(dtype):
+    y = np.arange(200) % 2
+    X = np.c_[normal(200, 300), y * 1e-3].astype(dtype)
+    assert LinearDiscriminantAnalysis().fit(X[:20], y[:20]).score(X, y) == 1
 
 
 def test_shift_units_and_redundant_columns_change_nothing():

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from lowdim._base.estimator import fitted, fitting
+from lowdim._base.labels import encode_labels
 from lowdim._base.parameters import NONE, integer, number
-from lowdim._linear.inputs import check_labels, require_two_classes
+from lowdim._linear.inputs import require_two_classes
 from lowdim._linear.projecting import Projecting, checked_projection, require_at_most
 from lowdim._routines.blocks import float_type
 from lowdim._routines.eigen import canonical_signs
@@ -73,7 +74,7 @@ class DirectLDA(Projecting):
         """Find the discriminants."""
         rows = self._rows(X, reset=True, min_samples=2)
         (n, d), dtype = rows.shape, float_type(rows)
-        self.classes_, labels = np.unique(check_labels(y, n), return_inverse=True)
+        self.classes_, labels = encode_labels(y, n)
         require_two_classes(self.classes_)
         limit = min(len(self.classes_) - 1, d)
         k = int(self.n_components or limit)

@@ -1,13 +1,13 @@
-"""Check weights, labels and scores."""
+"""Check seeds, weights, classes, scores and scales."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_array, check_random_state
 
 from lowdim._base.data import check_matrix
 from lowdim._base.parameters import NONE, Rule, integer
+from lowdim._routines.arrays import Matrix, peak_magnitude
 
 RANDOM_STATE = (
     integer(0)
@@ -37,21 +37,19 @@ def check_weights(sample_weight: Any, n: int, need_positive: bool = True) -> np.
     return np.require(weights, requirements=["C", "A"])
 
 
-def check_labels(y: Any, n: int) -> np.ndarray:
-    """One class label for each of n rows."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"):
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_classification_targets(y)
-    if len(y) != n:
-        raise ValueError(f"X and y have inconsistent numbers of samples: {n} and {len(y)}.")
-    return y
-
-
 def require_two_classes(classes: np.ndarray) -> None:
     if len(classes) < 2:
         raise ValueError(f"Discriminants need at least 2 classes; got {len(classes)} class.")
+
+
+def require_squarable(X: Matrix, name: str = "X") -> None:
+    """Refuse values whose squares vanish in float64, since they would pass for constant data."""
+    values = X if isinstance(X, np.ndarray) else X.data
+    if values.dtype != np.float64 or not values.size or abs(values.item(values.size // 2)) > 1e-150:
+        return
+    # The first rows nearly always settle it.
+    if not peak_magnitude(values[:32]) > 1e-150 and 0 < peak_magnitude(values) <= 1e-150:
+        raise ValueError(f"The variance of {name} is too small for float64. Rescale the data.")
 
 
 def check_scores(X: Any, n_components: int) -> np.ndarray:

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from lowdim._base.estimator import fitted, fitting
+from lowdim._base.labels import encode_labels
 from lowdim._base.parameters import BOOLEAN, NONE, Rule, integer, number, one_of
-from lowdim._linear.inputs import check_labels, require_two_classes
+from lowdim._linear.inputs import require_two_classes
 from lowdim._linear.projecting import Projecting, checked_projection, require_at_most, share_of
 from lowdim._routines.blocks import float_type
 from lowdim._routines.class_covariance import extend_stream, pooled_within, streamed_within, within_classes
@@ -39,7 +40,8 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
         Keep ``covariance_`` under any solver and for wide data.
     tol : float, default=1e-4
         The least standardised spread within classes. A direction with less ranks first if the class means
-        differ along it, and is ignored if not.
+        differ along it, and is ignored if not. Where the rows are too few to show the spread of every
+        direction, those unseen get a typical spread.
     covariance_estimator : object with ``fit`` and ``covariance_``, optional
         Estimates each class's covariance, in place of ``shrinkage``.
     n_jobs : int, optional
@@ -109,9 +111,10 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the discriminants and the class scores."""
         rows = self._rows(X, reset=True, min_samples=2)
-        self.classes_, labels = np.unique(check_labels(y, len(rows)), return_inverse=True)
+        self.classes_, labels = encode_labels(y, len(rows))
         require_two_classes(self.classes_)
-        priors = self._priors(np.bincount(labels))
+        counts = np.bincount(labels)
+        priors = self._priors(counts)
         if self.covariance_estimator is None:
             shares = priors if self._weights_by_priors() else None
             means, within, self._summary = within_classes(rows, labels, shares, self.shrinkage == "auto")
@@ -119,7 +122,7 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
             means, self._summary = group_means(rows, labels, len(priors))[1], None
             within = self._estimated_within(rows, labels, priors)
         data_eps = self._summary.within.data_eps if self._summary else data_precision(rows)
-        self._solve(within, means, priors, data_eps, float_type(rows))
+        self._solve(within, means, counts, priors, data_eps, float_type(rows))
         return self
 
     @fitting
@@ -129,14 +132,16 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
             raise ValueError("partial_fit cannot use a covariance_estimator. Use shrinkage.")
         first, auto = not self.__sklearn_is_fitted__(), self.shrinkage == "auto"
         rows = self._rows(X, reset=first)
-        labels, n_classes = self._encode(check_labels(y, len(rows)), classes, first), len(self.classes_)
+        present, positions = encode_labels(y, len(rows))
+        labels, n_classes = self._encode(present, classes, first)[positions], len(self.classes_)
         pooled = not (auto or self._weights_by_priors())
         if not first and not isinstance(self._summary, ClassMoments if pooled else list):
             raise ValueError("This fit kept no moments to add to. Use partial_fit from the first batch on.")
         if pooled:
             batch = summarise_classes(rows, labels, n_classes, arithmetic="double")
             self._summary = batch if first else merge_classes(self._summary, batch)
-            priors = self._priors(self._summary.weights)
+            counts = self._summary.weights
+            priors = self._priors(counts)
             means, within = self._summary.means, pooled_within(self._summary)
         else:
             streams = [None] * n_classes if first else self._summary
@@ -145,7 +150,8 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
             priors = self._priors(counts)
             shares = priors if self._weights_by_priors() else counts / counts.sum()
             means, within = streamed_within(self._summary, shares, rows.shape[1])
-        self._solve(within, means, priors, data_precision(rows), float_type(rows if first else self.means_))
+        dtype = float_type(rows if first else self.means_)
+        self._solve(within, means, counts, priors, data_precision(rows), dtype)
         return self
 
     @fitted
@@ -227,7 +233,13 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
         return Within(matrix, np.zeros(len(matrix)), False)
 
     def _solve(
-        self, within: Within, means: np.ndarray, priors: np.ndarray, eps: float, dtype: np.dtype
+        self,
+        within: Within,
+        means: np.ndarray,
+        counts: np.ndarray,
+        priors: np.ndarray,
+        eps: float,
+        dtype: np.dtype,
     ) -> None:
         n_classes, d = means.shape
         limit = min(n_classes - 1, d)
@@ -239,7 +251,7 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projecting):
             self.covariance_ = within.covariance()
         elif hasattr(self, "covariance_"):
             del self.covariance_
-        found = discriminants(within, means, priors, self.tol, eps)
+        found = discriminants(within, means, priors, self.tol, eps, counts.sum() - np.count_nonzero(counts))
         rank, separations = len(found.separations), np.zeros(limit)
         self.scalings_ = np.zeros((d, limit), dtype)
         self.scalings_[:, :rank], separations[:rank] = found.scalings, found.separations

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from lowdim._base.data import require_finite
 from lowdim._base.estimator import Transformer, fitted, fitting
 from lowdim._base.parameters import integer, number
-from lowdim._linear.inputs import RANDOM_STATE, check_scores, generator
+from lowdim._linear.inputs import RANDOM_STATE, check_scores, generator, require_squarable
 from lowdim._linear.projecting import narrowed, require_at_most
 from lowdim._routines import gaussian
 from lowdim._routines.arrays import peak_magnitude
@@ -96,7 +96,9 @@ class ProbabilisticPCA(Transformer):
         rows, missing = self._read(X, reset=True)
         (n, d), k = rows.shape, int(self.n_components)
         require_at_most(k, min(n, d), f"min(n_samples={n}, n_features={d})")
-        found = spectrum(rows if missing is None else _fill_with_means(rows, missing), k)
+        filled = rows if missing is None else _fill_with_means(rows, missing)
+        require_squarable(filled)
+        found = spectrum(filled, k)
         least = _LEAST_NOISE * (found.total / (n * d) or 1)
         rest = (found.total - found.squares.sum()) / n
         noise = max(rest / (d - k) if k < d else found.squares[-1] / n, least)

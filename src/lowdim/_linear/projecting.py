@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from lowdim._base.data import require_finite
 from lowdim._base.estimator import Transformer
+from lowdim._linear.inputs import require_squarable
 from lowdim._routines.arrays import Matrix, peak_magnitude
 from lowdim._routines.projection import project
 
@@ -23,8 +24,12 @@ class Projecting(Transformer):
         is_large = type(X) in (np.ndarray, np.memmap) and X.size > _SMALL and X.ndim == 2
         if is_large and X.dtype.kind in "iubf" and X.flags.aligned and X.dtype.isnative and X.itemsize <= 8:
             self._validate(X[:min_samples], reset=reset, min_samples=min_samples)
-            return np.asarray(X)
-        return self._validate(X, reset=reset, min_samples=min_samples)
+            rows = np.asarray(X)
+        else:
+            rows = self._validate(X, reset=reset, min_samples=min_samples)
+        if reset:
+            require_squarable(rows)
+        return rows
 
 
 def checked_projection(

@@ -13,16 +13,13 @@ from sklearn.utils import Tags
 from lowdim._base.data import check_matrix, is_plain
 from lowdim._base.estimator import fitted, fitting
 from lowdim._base.parameters import BOOLEAN, Rule, integer, number
-from lowdim._linear.inputs import check_scores
+from lowdim._linear.inputs import check_scores, require_squarable
 from lowdim._linear.projecting import Projecting, checked_projection, require_at_most
 from lowdim._routines.blocks import float_type
 from lowdim._routines.cross_decomposition import Decomposition
-from lowdim._routines.moments import Moments, merge, summarise
+from lowdim._routines.moments import FEW_COLUMNS, Moments, merge, summarise
 from lowdim._routines.projection import project
 from lowdim._routines.views import Pair, Scaling, pair_from_moments, pair_from_row_spaces, pair_from_rows
-
-# The moments of this many columns cost next to nothing, so `fit` keeps them whatever the shape.
-FEW_COLUMNS = 256
 
 Scores = np.ndarray | tuple[np.ndarray, np.ndarray]
 
@@ -137,6 +134,7 @@ class TwoViews(Projecting):
         flat = not is_plain(y) and not sp.issparse(y) and len(y.shape) == 1
         Y = check_matrix(np.asanyarray(y).reshape(-1, 1) if flat else y, "y")
         if reset:
+            require_squarable(Y, "y")
             self._n_targets, self._flat_y = Y.shape[1], flat
         elif Y.shape[1] != self._n_targets:
             raise ValueError(f"y has {Y.shape[1]} columns, but the model was fitted on {self._n_targets}.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from lowdim._routines.blocks import read_rows, row_slices
 from lowdim._routines.discriminant import Within
-from lowdim._routines.moments import ClassMoments, Moments, merge, summarise, summarise_classes
+from lowdim._routines.moments import FEW_COLUMNS, ClassMoments, Moments, merge, summarise, summarise_classes
 from lowdim._routines.projection import inverse_or_zero
 from lowdim._routines.scatter import column_moments, group_means
 from lowdim._routines.whitening import lapack_threads
@@ -41,7 +41,12 @@ def within_classes(
         residuals = means[labels]
         np.subtract(X, residuals, out=residuals)
         residuals *= np.sqrt(weights)[:, None]
-        return means, Within(residuals, diagonal, True), None
+        kept = (
+            summarise_classes(X, labels, len(counts), arithmetic="double")
+            if pooled and d <= FEW_COLUMNS
+            else None
+        )
+        return means, Within(residuals, diagonal, True), kept
     if pooled:
         moments = summarise_classes(X, labels, len(counts))
         return moments.means, pooled_within(moments), moments

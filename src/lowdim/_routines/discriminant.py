@@ -40,21 +40,26 @@ class Discriminants(NamedTuple):
 
 
 def discriminants(
-    within: Within, means: np.ndarray, priors: np.ndarray, tol: float, data_eps: float
+    within: Within, means: np.ndarray, priors: np.ndarray, tol: float, data_eps: float, dof: float = math.inf
 ) -> Discriminants:
     """Fisher's directions. A standardised spread within classes counts as at least `tol`.
 
     So a direction in which no class varies ranks first if the means differ along it, and is dropped if not.
+    But if the covariance has fewer degrees of freedom than varying columns, such directions are bound to
+    exist. Their spread is unseen, not zero, so they get the mean precision of the other directions.
     """
     centre = priors @ means
     rows = np.vstack([means - centre, centre])
     between, variances = priors @ rows[:-1] ** 2, within.unshrunk_variances() + within.diagonal
     used = np.flatnonzero(variances + between > ((data_eps + 4 * EPS64) * centre) ** 2)
     is_shrunk = bool(within.diagonal.any())
-    squares = np.where(variances > tol**2 * between, variances, between)
+    floor = max(tol, math.sqrt(8 * EPS64 * len(centre)))
+    varies = variances > tol**2 * between
+    is_undersampled = not is_shrunk and bool(dof < np.count_nonzero(varies[used]))
+    # A column that is constant within every class is no accident of sampling, and must still rank first.
+    squares = np.where(varies, variances, between * floor**2 if is_undersampled else between)
     units = np.sqrt(within.diagonal if within.is_factor and is_shrunk else squares)[used]
     rows, every = rows[:, used] / units, len(used) == len(centre)
-    floor = max(tol, math.sqrt(8 * EPS64 * len(centre)))
     with lapack_threads(min(within.matrix.shape)):
         if within.is_factor:
             # Every solution lies in the span of the residuals and means, which has at most n dimensions.
@@ -68,7 +73,8 @@ def discriminants(
             covariance /= units[:, None]
             covariance.flat[:: len(used) + 1] += within.diagonal[used] / units**2
         weighted = np.sqrt(priors)[:, None] * rows[:-1]
-        basis, is_degenerate = _whitening_basis(covariance, weighted, floor)
+        basis, is_degenerate = _whitening_basis(covariance, weighted, floor, is_undersampled)
+        is_degenerate = is_degenerate or not varies[used].all()
         _, singular, rotation = np.linalg.svd(weighted @ basis, full_matrices=False)
         rank = min(len(priors) - 1, np.count_nonzero(singular > 1e-10 * singular.max(initial=0)))
         found = basis @ np.hstack([rotation[:rank].T, (rows @ basis).T])
@@ -91,7 +97,9 @@ def _span(rows: np.ndarray, n_residuals: int) -> tuple[np.ndarray, np.ndarray]:
     return vectors[:, kept] / roots / lengths[:, None], vectors[:, kept] * roots * lengths[:, None]
 
 
-def _whitening_basis(covariance: np.ndarray, means: np.ndarray, floor: float) -> tuple[np.ndarray, bool]:
+def _whitening_basis(
+    covariance: np.ndarray, means: np.ndarray, floor: float, is_undersampled: bool
+) -> tuple[np.ndarray, bool]:
     root = inverse_cholesky(covariance, floor**2)
     if root is not None:
         return root, False
@@ -99,4 +107,7 @@ def _whitening_basis(covariance: np.ndarray, means: np.ndarray, floor: float) ->
     weak = values <= max(floor**2, 8 * EPS64 * values[-1])
     _, gaps, rotation = np.linalg.svd(means @ vectors[:, weak], full_matrices=False)
     separating = vectors[:, weak] @ rotation[gaps > floor].T
-    return np.hstack([vectors[:, ~weak] / np.sqrt(values[~weak]), separating / floor]), separating.size > 0
+    seen = vectors[:, ~weak] / np.sqrt(values[~weak])
+    if is_undersampled and seen.size:
+        return np.hstack([seen, separating * math.sqrt(np.mean(1 / values[~weak]))]), False
+    return np.hstack([seen, separating / floor]), separating.size > 0
