@@ -120,3 +120,12 @@ def _canonical_csr(X: Matrix, name: str) -> Matrix:
         X.sum_duplicates()
     X.data, X.indices, X.indptr = map(np.ascontiguousarray, (X.data, X.indices, X.indptr))
     return X
+
+
+def check_scores(X: Any, n_components: int) -> np.ndarray:
+    if n_components == 0 and np.shape(X)[1:] == (0,):
+        return np.asarray(X, np.float64)
+    scores = check_matrix(X)
+    if scores.shape[1] != n_components:
+        raise ValueError(f"X has {scores.shape[1]} columns, but the model has {n_components} components.")
+    return scores

@@ -20,3 +20,8 @@ def encode_labels(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
             f"Found input variables with inconsistent numbers of samples: [{n_samples}, {len(y)}]"
         )
     return np.unique(y, return_inverse=True)
+
+
+def require_two_classes(classes: np.ndarray) -> None:
+    if len(classes) < 2:
+        raise ValueError(f"Discriminants need at least 2 classes; got {len(classes)} class.")

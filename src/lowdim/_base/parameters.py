@@ -71,3 +71,15 @@ def generator(random_state: Any) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.RandomState):
         random_state = check_random_state(random_state).randint(2**31 - 1)
     return np.random.default_rng(random_state)
+
+
+def legacy_generator(random_state: Any) -> np.random.RandomState:
+    """For a method that draws the same numbers from a seed as scikit-learn does."""
+    if isinstance(random_state, np.random.Generator):
+        return np.random.RandomState(random_state.bit_generator)
+    return check_random_state(random_state)
+
+
+def require_at_most(n_components: int, limit: int, what: str) -> None:
+    if n_components > limit:
+        raise ValueError(f"n_components={n_components} must be at most {what} = {limit}.")

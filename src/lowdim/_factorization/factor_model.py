@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
 from lowdim._base.data import require_non_negative
 from lowdim._base.estimator import Transformer, fitted, fitting
-from lowdim._base.parameters import integer, number, one_of
+from lowdim._base.parameters import generator, integer, number, one_of
 from lowdim._factorization.ids import IdIndex, distinct
 from lowdim._factorization.interactions import Triples, from_matrix, from_triples, is_frame, read_triples
 from lowdim._routines.arrays import Matrix
@@ -71,11 +71,8 @@ class FactorModel(Transformer):
         matrix = self._usable(matrix)
         if not matrix.nnz:
             raise ValueError(f"X holds no {'positive counts' if self._counts else 'ratings'} to fit.")
-        seed = self.random_state
-        if not isinstance(seed, np.random.Generator):
-            seed = check_random_state(seed).randint(2**31 - 1)
         with blas_threads(1):
-            self._solve(matrix, np.random.default_rng(seed))
+            self._solve(matrix, generator(self.random_state))
         self._seen_indptr = matrix.indptr.astype(np.int64)
         self._seen_items = matrix.indices.astype(np.int32)
         self._cache: dict[Any, Any] = {}

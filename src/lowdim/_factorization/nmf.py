@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
 from lowdim._base.data import check_matrix, require_non_negative
 from lowdim._base.estimator import Transformer, fitted, fitting
-from lowdim._base.parameters import BOOLEAN, FINITE, NONE, integer, number, one_of
+from lowdim._base.parameters import BOOLEAN, FINITE, NONE, integer, legacy_generator, number, one_of
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.nmf.alternation import alternate
 from lowdim._routines.nmf.coefficients import best_coefficients
@@ -176,7 +176,7 @@ class NMF(Transformer):
     @fitting
     def _fit(self, X: Matrix, W: ArrayLike | None, H: ArrayLike | None) -> np.ndarray:
         X = self._validate_non_negative(X, reset=True)
-        (n, d), beta, rng = X.shape, self._beta, check_random_state(self.random_state)
+        (n, d), beta, rng = X.shape, self._beta, legacy_generator(self.random_state)
         peak = float(np.fmax.reduce(stored_values(X), axis=None, initial=0))
         self._unit = unit = working_unit(math.sqrt(peak), beta)
         scaled = data_in_units(X, unit)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from lowdim._base.data import check_scores
 from lowdim._base.estimator import Transformer, fitted, fitting
-from lowdim._base.parameters import Rule, integer, number, one_of
-from lowdim._linear.inputs import RANDOM_STATE, check_scores, generator
+from lowdim._base.parameters import RANDOM_STATE, Rule, generator, integer, number, one_of
 from lowdim._routines.network import forward, standardised, train
 
 _WIDTH = integer(1)

@@ -9,8 +9,7 @@ from sklearn.utils import Tags
 
 from lowdim._base.data import require_non_negative, require_symmetric
 from lowdim._base.estimator import Transformer
-from lowdim._base.parameters import CALLABLE, DICT, FINITE, NONE, Rule, integer, number, one_of
-from lowdim._linear.inputs import RANDOM_STATE
+from lowdim._base.parameters import CALLABLE, DICT, FINITE, NONE, RANDOM_STATE, Rule, integer, number, one_of
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.kernels.function import Expansion, Kernel, resolve_kernel
 from lowdim._routines.pairwise import KERNEL_PARAMETERS

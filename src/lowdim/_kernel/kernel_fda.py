@@ -9,11 +9,9 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.labels import encode_labels
-from lowdim._base.parameters import Rule, number
+from lowdim._base.labels import encode_labels, require_two_classes
+from lowdim._base.parameters import Rule, generator, number, require_at_most
 from lowdim._kernel.base import KernelTransformer, fit_kernel, warn_of_zero_components
-from lowdim._linear.inputs import generator, require_two_classes
-from lowdim._linear.projecting import require_at_most
 from lowdim._routines.kernels.fisher import exact_discriminants, landmark_discriminants
 from lowdim._routines.kernels.landmarks import choose_landmarks
 from lowdim._routines.projection import project

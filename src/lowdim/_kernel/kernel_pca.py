@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
+from lowdim._base.data import check_scores
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import BOOLEAN, NONE, Rule, integer, number, one_of
+from lowdim._base.parameters import BOOLEAN, NONE, Rule, generator, integer, number, one_of
 from lowdim._kernel.base import KernelTransformer, fit_kernel, warn_of_zero_components
-from lowdim._linear.inputs import check_scores, generator
 from lowdim._routines.kernels.function import Expansion
 from lowdim._routines.kernels.landmarks import choose_landmarks
 from lowdim._routines.kernels.principal import exact_components, landmark_components, pre_image_map

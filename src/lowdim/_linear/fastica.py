@@ -9,12 +9,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
-from lowdim._base.data import check_matrix
+from lowdim._base.data import check_matrix, check_scores
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import CALLABLE, DICT, NONE, RANDOM_STATE, Rule, integer, number, one_of
-from lowdim._linear.inputs import check_scores
+from lowdim._base.parameters import (
+    CALLABLE,
+    DICT,
+    NONE,
+    RANDOM_STATE,
+    Rule,
+    integer,
+    legacy_generator,
+    number,
+    one_of,
+)
 from lowdim._linear.projecting import Projecting, checked_projection
 from lowdim._routines.blocks import float_type
 from lowdim._routines.fastica import CONTRASTS, find_rotation, principal_whitening
@@ -225,11 +233,7 @@ class FastICA(Projecting):
 
     def _start(self, k: int, shape: tuple[int, ...]) -> np.ndarray:
         if self.w_init is None:
-            # A seed draws scikit-learn's start.
-            seed = self.random_state
-            return (seed if isinstance(seed, np.random.Generator) else check_random_state(seed)).normal(
-                size=(k, k)
-            )
+            return legacy_generator(self.random_state).normal(size=(k, k))
         start = check_matrix(self.w_init, "w_init")
         # A start made for the components asked for still serves when the rank is lower.
         if start.shape not in ((k, k), (max(k, self.n_components or min(shape)),) * 2):

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lowdim._base.estimator import fitted
-from lowdim._base.parameters import integer
-from lowdim._linear.projecting import require_at_most, share_of
+from lowdim._base.parameters import integer, require_at_most
+from lowdim._linear.projecting import share_of
 from lowdim._linear.two_views import PredictiveTwoViews
 from lowdim._routines.blocks import float_type
 from lowdim._routines.cross_decomposition import Decomposition, partial_least_squares

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lowdim._base.data import check_scores
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import RANDOM_STATE, generator, integer, number, one_of
-from lowdim._linear.inputs import check_scores
-from lowdim._linear.projecting import Projecting, checked_projection, narrowed, require_at_most, share_of
+from lowdim._base.parameters import RANDOM_STATE, generator, integer, number, one_of, require_at_most
+from lowdim._linear.projecting import Projecting, checked_projection, narrowed, share_of
 from lowdim._routines.blocks import float_type
 from lowdim._routines.projection import project
 from lowdim._routines.scatter import column_moments
@@ -116,8 +116,8 @@ class TruncatedSVD(Projecting):
         power, rng, dtype = None, None, float_type(rows)
         if self.algorithm == "randomized":
             power, rng = (self.n_iter, self.n_oversamples), generator(self.random_state)
-        found = spectrum(rows, int(self.n_components), centre=False, power=power, rng=rng)
-        self.components_ = found.axes.astype(dtype, order="F", copy=False)
+        found = spectrum(rows, int(self.n_components), centre=False, power=power, rng=rng, axes_type=dtype)
+        self.components_ = np.asfortranarray(found.axes)
         scores = project(rows, self.components_.T)
         squares = column_moments(scores)[2]
         self.singular_values_ = narrowed(np.sqrt(found.squares), dtype)

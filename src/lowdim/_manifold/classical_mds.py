@@ -91,7 +91,7 @@ class ClassicalMDS(DissimilarityEmbedding):
         rows = self._adopt_rows(X)
         k = min(self.n_components, rows.shape[0])
         self.landmarks_ = landmarks = choose_landmarks(rows.shape[0], self.n_landmarks, k, self.random_state)
-        if self._metric.name == "euclidean" and self._metric.measure and self._metric.weights is None:
+        if self._metric.name == "euclidean" and self._metric.measure:
             self._scaling: Any = euclidean_scaling(rows if landmarks is None else rows[landmarks], k)
         else:
             remedy = "Set n_landmarks, or lower it."

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 from sklearn.utils.random import sample_without_replacement
 
-from lowdim._base.parameters import NONE, integer
+from lowdim._base.parameters import NONE, integer, legacy_generator
 
 LANDMARK_RULES = {"n_landmarks": integer(2) | NONE}
 
@@ -19,4 +18,4 @@ def choose_landmarks(
         return None
     if n_landmarks <= n_components:
         raise ValueError(f"n_landmarks={n_landmarks} must be greater than n_components={n_components}.")
-    return np.sort(sample_without_replacement(n, n_landmarks, random_state=check_random_state(random_state)))
+    return np.sort(sample_without_replacement(n, n_landmarks, random_state=legacy_generator(random_state)))

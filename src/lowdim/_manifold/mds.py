@@ -8,11 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from lowdim._base.data import check_matrix, require_non_negative, require_symmetric
 from lowdim._base.estimator import fitted, fitting
-from lowdim._base.parameters import BOOLEAN, integer, number, one_of
+from lowdim._base.parameters import BOOLEAN, integer, legacy_generator, number, one_of
 from lowdim._manifold.dissimilarity import SCALING_RULES, DissimilarityEmbedding
 from lowdim._routines.known_distances import (
     Known,
@@ -213,7 +212,7 @@ class MDS(DissimilarityEmbedding):
         if given is not None:
             yield given
         elif self.init == "random":
-            rng = check_random_state(self.random_state)
+            rng = legacy_generator(self.random_state)
             yield from (rng.uniform(size=(n, k)) for _ in range(self.n_init))
         else:
             points = classical_scaling(completed(known), min(k, n), tol=1e-4).embedding

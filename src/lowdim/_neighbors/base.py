@@ -33,8 +33,7 @@ class NeighborsBase(MetricEstimator):
         self.effective_metric_ = metric.name
         self.effective_metric_params_ = dict(self.metric_params or {})
         self.effective_metric_params_.pop("p", None)
-        if metric.name == "minkowski" or metric.weights is not None:
-            self.effective_metric_ = "minkowski"
+        if metric.name == "minkowski":
             self.effective_metric_params_ = {"w": None} | self.effective_metric_params_ | {"p": metric.p}
 
     def _queries(self, X: ArrayLike | None, include_self: bool = False) -> tuple[Matrix | None, np.dtype]:

@@ -27,12 +27,11 @@ ANGULAR = ("cosine", "correlation")
 
 
 class Metric(NamedTuple):
-    """`params` belong to a metric that has no hot loop; `p` and `weights` to the Minkowski family."""
+    """`params` belong to a metric that has no hot loop, and `p` to the Minkowski family."""
 
     name: str | Callable[..., float]
     params: dict[str, Any]
     p: float = 2.0
-    weights: np.ndarray | None = None
 
     @property
     def measure(self) -> str | None:
@@ -49,8 +48,6 @@ class Metric(NamedTuple):
             return X
         if self.name == "haversine":
             X = _on_unit_sphere(X)
-        elif self.weights is not None:
-            X = _scale_columns(X, self.weights)
         elif self.name == "correlation":
             X = _centre_rows(_moderate_rows(X))
         if self.name in ANGULAR:
@@ -103,8 +100,9 @@ def resolve_metric(metric: Any, params: dict[str, Any], X: Matrix | None) -> Met
             weights = np.asarray(weights, np.float64)
             if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
                 raise ValueError("w must hold one finite, non-negative weight for each column.")
-            weights = np.where(weights > 0, weights ** (1 / float(p)), 0)
-        return Metric(_MINKOWSKI.get(float(p), "minkowski"), {}, float(p), weights)
+            # Weighting the rows before they are subtracted would round away close points' differences.
+            return Metric("minkowski", {"p": p, "w": weights}, float(p))
+        return Metric(_MINKOWSKI.get(float(p), "minkowski"), {}, float(p))
     if name == "euclidean":  # The norms are scikit-learn's shortcuts, and change no result.
         params.pop("X_norm_squared", None)
         params.pop("Y_norm_squared", None)
@@ -128,12 +126,6 @@ def scaled(X: Matrix, scale: float) -> Matrix:
         return X
     with np.errstate(over="ignore"):
         return X.astype(np.float64) * scale
-
-
-def _scale_columns(X: Matrix, weights: np.ndarray) -> Matrix:
-    if len(weights) != X.shape[1]:
-        raise ValueError(f"w has {len(weights)} weights, but X has {X.shape[1]} columns.")
-    return _with_data(X, X.data * weights[X.indices]) if sp.issparse(X) else X * weights
 
 
 def _on_unit_sphere(X: Matrix) -> np.ndarray:
