@@ -98,6 +98,7 @@ from lowdim.reference.spectral import (
     locally_linear_embedding,
     smallest_eigenpairs,
 )
+from lowdim.reference.topics import collapsed_update, document_topics, plsa_update
 from lowdim.reference.two_views import cca, pls_scores
 from lowdim.reference.words import (
     context_windows,
@@ -120,6 +121,7 @@ __all__ = [
     "chernoff",
     "class_scatter",
     "classical_scaling",
+    "collapsed_update",
     "column_sum_distances",
     "context_windows",
     "cooccurrences",
@@ -127,6 +129,7 @@ __all__ = [
     "direct_discriminants",
     "disparities",
     "divergence",
+    "document_topics",
     "exhaustive",
     "fastica",
     "fastica_update",
@@ -171,6 +174,7 @@ __all__ = [
     "pairwise_kernels",
     "place",
     "pls_scores",
+    "plsa_update",
     "polynomial_features",
     "pool",
     "positive_pmi",
