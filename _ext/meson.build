@@ -51,7 +51,7 @@ foreach path, builds : modules
       command: [
         cython, '@INPUT@', '-o', '@OUTPUT@', '-M', '-3',
         '--module-name', f'lowdim._ext.@name@', '--shared', 'lowdim._ext._lowdim_utility',
-        '-I', here / 'simd', '-I', here / 'simd' / type, '-I', here / 'geometry',
+        '-I', here / 'simd', '-I', here / 'simd' / type, '-I', here / 'geometry', '-I', here / 'linear',
         '-X', 'boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False',
         '-X', 'binding=False,embedsignature=False,auto_pickle=False',
       ],

@@ -3,9 +3,10 @@
 An image is converted, centred and multiplied while it is in the cache, so the stack is read once and never copied.
 Every matrix is flat and row by row, with the room to spare that stack.pxd asks for.
 """
+from element cimport real, vec
+from product_tile cimport *
+from simd cimport *
 from stack cimport *
-
-include "../linear/product_tile.pxd"
 
 cdef enum:
     # Rows are gathered until there are this many, and summed in `real` over at most RUN.
@@ -24,7 +25,7 @@ cdef inline void multiply_strip(
     cdef Py_ssize_t i, j
     cdef int r, v
     for i from first <= i < rows by TILE_ROWS:
-        multiply_tile(a + i * a_row, a_row, a_step, b + column, width, depth, TILE_ROWS, n_vecs, sums)
+        multiply_tile(a + i * a_row, a_row, a_step, b + column, width, depth, n_vecs, sums)
         for r in range(TILE_ROWS):
             if i + r < rows:
                 for v in range(n_vecs):

@@ -1,8 +1,9 @@
 """The weights of the pairs of images in the Laplacian margin criterion."""
+from element cimport real, vec
+from product_tile cimport *
+from simd cimport *
 from stack cimport *
 from vecmath cimport vexp
-
-include "../linear/product_tile.pxd"
 
 panel_width = PANEL
 
@@ -72,8 +73,7 @@ def mix_lower(
                 read_run(&stack, i * d + first, count, &centre[first], &panel[i, 0])
             for i from 0 <= i < n by TILE_ROWS:
                 multiply_tile(
-                    &lower[i, 0], lower.shape[1], 1, &panel[0, 0], PANEL, min(i + TILE_ROWS, n), TILE_ROWS, TILE_VECS,
-                    sums,
+                    &lower[i, 0], lower.shape[1], 1, &panel[0, 0], PANEL, min(i + TILE_ROWS, n), TILE_VECS, sums
                 )
                 for r in range(TILE_ROWS):
                     if i + r < n:

@@ -1,4 +1,4 @@
-"""The register tile that the scatter and the projection share."""
+"""The register tile of plain products: scatters and projections, of rows and of images."""
 from element cimport real, vec
 from simd cimport *
 

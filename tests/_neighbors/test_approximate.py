@@ -70,3 +70,11 @@ def test_fashion():
     X = fashion(12_000)
     found, true = (kneighbors_graph(X, 15, algorithm=name).indices for name in ("approximate", "auto"))
     assert 0.986 <= recall(found.reshape(-1, 15), true.reshape(-1, 15)) < 1
+
+
+def test_approximate_answer_among_copies_does_not_depend_on_the_batch():
+    X = normal(12_000, 4) @ normal(4, 24, seed=1)
+    X[:50] = X[0]
+    queries = X[:2500] + 0.1 * normal(2500, 24, seed=2)
+    search = NearestNeighbors(algorithm="approximate").fit(X)
+    assert_array_equal(search.kneighbors(queries)[1][:1500], search.kneighbors(queries[:1500])[1])

@@ -262,3 +262,16 @@ def test_metrics_of_scikit_learns_trees():
     ):
         ours, theirs = (cls(**params).fit(rows) for cls in (NearestNeighbors, peer.NearestNeighbors))
         assert_allclose(ours.kneighbors()[0], theirs.kneighbors()[0])
+
+
+def test_one_huge_value_is_refused():
+    X = normal(30, 3)
+    X[0, 0] = 1e200
+    with pytest.raises(ValueError, match="too wide a range"):
+        NearestNeighbors().fit(X)
+
+
+def test_pyfunc():
+    X = normal(20, 3)
+    search = NearestNeighbors(metric="pyfunc", metric_params={"func": lambda x, y: abs(x - y).sum()})
+    assert_allclose(search.fit(X).kneighbors(), NearestNeighbors(p=1).fit(X).kneighbors())

@@ -225,3 +225,8 @@ def test_one_huge_value_spoils_no_other_distance(huge, form):
     distances = pairwise_distances(form(X))
     assert_allclose(distances[1:, 1:], reference.pairwise_distances(X[1:]), rtol=1e-14)
     assert_allclose(distances[0, 1:], huge)
+
+
+def test_weights_keep_close_points_far_from_the_origin():
+    distance = pairwise_distances([[1e9, 0], [1e9 + 1, 0]], metric="minkowski", p=2, w=[0.3, 1])[0, 1]
+    assert distance == pytest.approx(0.3**0.5, rel=1e-14)

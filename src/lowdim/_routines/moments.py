@@ -152,7 +152,7 @@ def _summarise(
         if suits_float32(scatter.diagonal(), totals.sum(), means):
             found = _assemble(totals, means, scatter, data_eps, EPS32)
             each_view = (slice(dx), slice(dx, None))[: len(views)]
-            if arithmetic == "fast" or all(_is_resolved(found.within.columns(view)) for view in each_view):
+            if arithmetic == "fast" or all(is_resolved(found.within.columns(view)) for view in each_view):
                 return found
     scatter = scatter_about(views, means, DOUBLE, labels, weights)
     require_finite_squares(scatter.diagonal())
@@ -176,7 +176,7 @@ def suits_float32(squares: np.ndarray, weight: float, means: np.ndarray) -> bool
     return bool((constant | (np.isfinite(squares) & (squares > 1e-28 * max(weight, 1)))).all())
 
 
-def _is_resolved(moments: Moments) -> bool:
+def is_resolved(moments: Moments) -> bool:
     """Whether every eigenvalue of the varying columns' correlation matrix stands well above the rounding."""
     squares = moments.scatter.diagonal()
     lowered = moments.scatter.copy()

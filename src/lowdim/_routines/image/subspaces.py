@@ -1,6 +1,5 @@
 """Two-dimensional PCA and LDA as functions of moments: summarise a stack, merge, finish."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +14,12 @@ from lowdim._routines.moments import (
     ClassMoments,
     Moments,
     degrees_of_freedom,
+    is_resolved,
     require_finite_squares,
     suits_float32,
 )
 from lowdim._routines.scatter import group_means, scatter_about
-from lowdim._routines.whitening import generalized_eigenpairs, leading_eigenpairs, whitener
+from lowdim._routines.whitening import generalized_eigenpairs, leading_eigenpairs
 from lowdim._runtime.pool import map_ranges
 
 
@@ -65,7 +65,7 @@ class ImageClasses(NamedTuple):
             squares = found.scatter.diagonal()
             # The means matter only where a column seems constant.
             in_range = suits_float32(squares, total, rows[:1] if squares.all() else rows)
-            if in_range and (arithmetic == "fast" or _is_resolved(found)):
+            if in_range and (arithmetic == "fast" or is_resolved(found)):
                 return ClassMoments(weights, rows, found)
         found = within(DOUBLE)
         require_finite_squares(found.scatter.diagonal())
@@ -120,9 +120,3 @@ def discriminant_image_axes(moments: ClassMoments, n_classes: int, k: int, tol: 
 
 def _weighted_mean(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
     return group_means(means.reshape(len(means), -1), weights=counts)[1].reshape(means.shape[1:])
-
-
-def _is_resolved(moments: Moments) -> bool:
-    """Whether every direction among the varying columns stands well above the rounding of the products."""
-    rank = whitener(moments, tol=math.sqrt(100 * moments.correlation_noise())).shape[1]
-    return rank == np.count_nonzero(moments.scatter.diagonal())
