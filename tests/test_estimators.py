@@ -215,7 +215,7 @@ def test_pickle_moves_between_tiers(estimator, use_tier):
     expected, saved = output(fitted, X), pickle.dumps(fitted)
     assert_array_equal(output(pickle.loads(saved), X), expected)
     use_tier("base")
-    assert_close(output(pickle.loads(saved), X), expected, 1e-7)
+    assert_close(output(pickle.loads(saved), X), expected, 1e-6 if expected.dtype == np.float32 else 1e-7)
 
 
 @every_matrix_estimator
