@@ -1,4 +1,7 @@
-"""Locally linear embedding, Laplacian eigenmaps and locality preserving projections."""
+"""Locally linear embedding, Laplacian eigenmaps and locality preserving projections.
+
+In the small LPP rows tapkee raises k to 80 by itself, so those ratios flatter lowdim.
+"""
 
 from functools import partial
 

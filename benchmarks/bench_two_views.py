@@ -71,7 +71,7 @@ def test_pls_regression(compare, dtype):
 
 def test_pls_regression_against_scikit_learn(compare):
     X, Y = labelled_images(np.float32)
-    compare_regressions(compare, "Fashion-MNIST 60,000", X, Y, 20, "scikit-learn", target=50, headline=True)
+    compare_regressions(compare, "Fashion-MNIST 60,000", X, Y, 20, "scikit-learn", target=50)
 
 
 def test_wide_pls_regression(compare):

@@ -30,6 +30,7 @@ INTRODUCTION = """\
 
 - Contenders get the same input, element type and threads, one after another in one process, with a pause
   between them. Each peer runs with its best solver and settings, and the fastest is shown.
+  Work that has a target against a slower peer too gets a second row for it.
 - A time is the best of up to three seconds of repeats of the public call, validation included.
 - The reference is the `lowdim.reference` twin. ≈ marks a time scaled up from a part of the rows.
 - Peak MB is the growth of resident memory during the first call. It and Quality read "lowdim / peer".
