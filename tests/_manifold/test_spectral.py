@@ -86,3 +86,12 @@ def test_rows_that_take_two_values():
     with pytest.warns(UserWarning, match="2 connected components"):
         Y = SpectralEmbedding(n_neighbors=6).fit_transform(X)
     assert abs(np.corrcoef(Y[:, 0], X[:, 0])[0, 1]) > 0.99
+
+
+def test_precomputed_graph_in_pieces():
+    graph = kneighbors_graph(np.r_[ROLL[:200], ROLL[200:] + 100], 10, mode="distance")
+    with pytest.warns(UserWarning, match="fall into 2 connected components"):
+        model = SpectralEmbedding(affinity="precomputed_nearest_neighbors").fit(graph)
+    assert_array_equal(model.component_labels_, np.arange(400) // 200)
+    assert model.eigenvalues_[0] == 0 < model.eigenvalues_[1]
+    assert abs(np.corrcoef(model.embedding_[:, 0], model.component_labels_)[0, 1]) > 0.999

@@ -145,17 +145,18 @@ class SpectralEmbedding(GraphTransformer):
     @fitting
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Embed the rows of X."""
-        rows, unjoined = self._validate(X, reset=True, min_samples=2), None
+        rows = self._validate(X, reset=True, min_samples=2)
         self._require_enough_rows(rows.shape[0])
         if self.affinity in _FROM_NEIGHBORS:
             edges = self._neighbor_graph(rows)
-            joined, self.component_labels_ = connect(edges, self._index)
+            joined, self.component_labels_ = connect(edges, self._index, required=False)
+            linked = joined is not edges
             half = heat_graph(joined, self._width) / 2
             affinity = half + sp.eye_array(rows.shape[0], format="csr") + half.T
         else:
             affinity = self._whole_affinity(rows)
-            self.component_labels_ = affinity_components(affinity)
-            unjoined = self.component_labels_ if self.component_labels_.any() else None
+            self.component_labels_, linked = affinity_components(affinity), False
+        unjoined = self.component_labels_ if self.component_labels_.any() and not linked else None
         tol = 1e-8 if isinstance(self.eigen_tol, str) else self.eigen_tol
         self._map = laplacian_eigenmap(affinity, self.n_components, tol, unjoined)
         if unjoined is not None:

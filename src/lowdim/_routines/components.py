@@ -16,10 +16,11 @@ _MOST_FULLY_LINKED = 100
 _MOST_SEARCHES = 5_000_000
 
 
-def connect(graph: Matrix, index: NeighborIndex) -> tuple[Matrix, np.ndarray]:
+def connect(graph: Matrix, index: NeighborIndex, *, required: bool = True) -> tuple[Matrix, np.ndarray]:
     """Join the components of the index's own graph by their shortest links, and warn.
 
-    Returns the graph and each row's component before joining.
+    Returns the graph and each row's component before joining. A precomputed graph may hold no such links:
+    that is an error if joining is `required`, and otherwise `graph` itself is returned, with no warning.
     """
     count, labels = connected_components(graph, directed=False)
     if count == 1:
@@ -38,6 +39,8 @@ def connect(graph: Matrix, index: NeighborIndex) -> tuple[Matrix, np.ndarray]:
         sp.csr_array((ranks, (labels[rows[by_length]], labels[columns[by_length]])), shape=(count, count))
     )
     if tree.nnz < count - 1:
+        if not required:
+            return graph, labels
         raise ValueError(
             f"The precomputed graph falls into {count - tree.nnz} connected components, with no distance "
             "between them. Build it with more neighbors, or pass the data or a dense distance matrix."
