@@ -84,3 +84,11 @@ def test_transform_from_distances():
 def test_sizes_are_checked(params, message):
     with pytest.raises(ValueError, match=message):
         LocallyLinearEmbedding(**params).fit(ROLL)
+
+
+@pytest.mark.parametrize("far", [100, 1e6])
+def test_one_far_row_leaves_the_tangents_aligned(far):
+    X, along = make_swiss_roll(1000, random_state=0)
+    Y = LocallyLinearEmbedding(n_neighbors=10, method="ltsa").fit_transform(np.r_[X, [[0, far, 6]]])
+    assert abs(spearmanr(Y[:-1, 0], along)[0]) > 0.99
+    assert np.abs(Y[-1]).max() < 2 * np.abs(Y[:-1]).max()

@@ -163,7 +163,7 @@ class LocallyLinearEmbedding(GraphTransformer):
         elif self.method == "modified":
             matrix = modified_alignment(self._patches, edges, self.n_components, self.reg, self.modified_tol)
         else:
-            matrix = tangent_alignment(self._patches, edges, self.n_components)
+            matrix = tangent_alignment(self._patches, edges, self.n_components, self.reg)
         self.eigenvalues_, vectors = smallest_eigenpairs(
             matrix,
             self.n_components,

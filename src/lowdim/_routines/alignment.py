@@ -62,27 +62,38 @@ def reconstruction_matrix(patches: Patches, graph: Matrix, reg: float) -> Matrix
     return sp.csr_array((data, indices, indptr), shape=graph.shape)
 
 
-def tangent_alignment(patches: Patches, graph: Matrix, n_components: int) -> Matrix:
-    """The sum over patches of the projection away from the affine functions of their tangent coordinates."""
+def tangent_alignment(patches: Patches, graph: Matrix, n_components: int, reg: float) -> Matrix:
+    """The sum over patches of the projection away from the affine functions of their tangent coordinates.
+
+    A row that is nobody's neighbour has no patch, only the weights that rebuild it. If it is far away, it
+    would take a tangent direction for itself, and its neighbours need not be near one another.
+    """
     n = graph.shape[0]
+    listed = np.bincount(graph.indices, minlength=n) > 0
     firsts = np.repeat(graph.indices[graph.indptr[:-1]], np.diff(graph.indptr))
     overlaps = sp.csr_array((np.ones(graph.nnz, bool), (firsts, graph.indices)), shape=graph.shape)
-    # Patches of neighbours alone say nothing about a row that is nobody's neighbour.
+    # Patches of neighbours alone need not overlap enough to hold all rows together.
     if connected_components(overlaps, directed=False)[0] > 1:
-        graph = with_edges(graph, np.arange(n), np.arange(n), np.zeros(n))
+        rows = np.flatnonzero(listed)
+        graph = with_edges(graph, rows, rows, np.zeros(len(rows)))
 
-    def work(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        grams, k = batch.grams(patches), batch.neighbors.shape[1]
+    def work(batch: Batch) -> list[tuple[np.ndarray, np.ndarray]]:
+        grams, k, parts = batch.grams(patches), batch.neighbors.shape[1], []
+        if (alone := ~listed[batch.rows]).any():
+            errors = np.c_[barycentres(grams[alone], reg), -np.ones(alone.sum())]
+            parts.append((np.c_[batch.neighbors, batch.rows][alone], errors[:, :, None] * errors[:, None, :]))
         means = np.einsum("ijk->ij", grams) / k
         means -= means.mean(axis=1, keepdims=True) / 2
         grams -= means[:, :, None] + means[:, None, :]
         values, vectors = eigenpairs(grams)
         tangents = vectors[:, :n_components] * (values[:, :n_components, None] > 0)
         tangents -= tangents.mean(axis=2, keepdims=True)
-        return batch.neighbors, np.eye(k) - 1 / k - tangents.transpose(0, 2, 1) @ tangents
+        blocks = np.eye(k) - 1 / k - tangents.transpose(0, 2, 1) @ tangents
+        blocks[alone] = 0
+        return [*parts, (batch.neighbors, blocks)]
 
     _require_block_memory(graph)
-    return _sum_of_blocks(_map_batches(work, patches, graph), n)
+    return _sum_of_blocks([part for parts in _map_batches(work, patches, graph) for part in parts], n)
 
 
 def modified_alignment(patches: Patches, graph: Matrix, n_components: int, reg: float, tol: float) -> Matrix:
