@@ -95,3 +95,8 @@ def test_precomputed_graph_in_pieces():
     assert_array_equal(model.component_labels_, np.arange(400) // 200)
     assert model.eigenvalues_[0] == 0 < model.eigenvalues_[1]
     assert abs(np.corrcoef(model.embedding_[:, 0], model.component_labels_)[0, 1]) > 0.999
+
+
+def test_faint_affinities_of_a_far_row():
+    model, W = SpectralEmbedding(affinity="precomputed").fit(kernel(ROLL)), kernel(ROLL[:5] + 0.3, ROLL)
+    assert_allclose(model.transform(W * 1e-312), model.transform(W), atol=1e-7)

@@ -7,7 +7,7 @@ from lowdim._routines.arrays import Matrix
 from lowdim._routines.keys import key_matrix
 from lowdim._routines.metrics import Metric
 from lowdim._routines.pairwise import distance_matrix
-from lowdim._routines.projection import inverse_or_zero, project
+from lowdim._routines.projection import project
 
 _BLOCK_VALUES = 2**22
 
@@ -15,7 +15,8 @@ _BLOCK_VALUES = 2**22
 def weighted_average(affinities: Matrix, values: np.ndarray) -> np.ndarray:
     """The average of `values` under each row of affinities; 0 for a row of zeros."""
     sums = project(affinities, np.c_[values, np.ones(len(values))], dtype=np.float64)
-    return sums[:, :-1] * inverse_or_zero(sums[:, -1:])
+    totals = sums[:, -1:]
+    return sums[:, :-1] / np.where(totals > 0, totals, 1)  # The inverse of a tiny total would overflow.
 
 
 def rbf_average(
