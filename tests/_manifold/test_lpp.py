@@ -53,3 +53,10 @@ def test_missing_inputs_are_named():
         LocalityPreservingProjection(metric="precomputed").fit(X)
     with pytest.raises(ValueError, match="class with at least 2"):
         LocalityPreservingProjection(supervised=True).fit(X, np.arange(20))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 1e8), (1e200, 0), (1e-200, 0)])
+def test_extreme_units_and_origin(form, scale, shift):
+    X, model = normal(200, 4), LocalityPreservingProjection(n_neighbors=8)
+    assert_allclose(model.fit_transform(form(X * scale + shift)), model.fit_transform(X), atol=1e-6)

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.eigen import canonical_signs
+from lowdim._routines.metrics import peak_of, safe_scale, scaled
 from lowdim._routines.moments import summarise
 from lowdim._routines.neighbors.index import NeighborIndex
 from lowdim._routines.projection import project
@@ -39,6 +40,9 @@ def locality_axes(X: Matrix, affinity: Matrix, k: int, n_principal: int | None) 
     Returns up to k values, their axes (d, k) and the mean. With `n_principal`, the axes lie in the span of
     that many principal axes.
     """
+    if (scale := safe_scale(peak_of(X))) != 1:
+        values, axes, mean = locality_axes(scaled(X, scale), affinity, k, n_principal)
+        return values, axes * scale, mean / scale
     degrees = affinity @ np.ones(X.shape[0])
     if n_principal is not None:
         found = spectrum(X, n_principal, weights=degrees / degrees.mean())
@@ -58,7 +62,9 @@ def _roughness(X: Matrix, laplacian: Matrix, mean: np.ndarray) -> np.ndarray:
     """X' laplacian X in float64. The mean does not change it, but would cost digits."""
     if sp.issparse(X):
         X = X.astype(np.float64)
-        return (X.T @ (laplacian @ X)).toarray()
+        steps = laplacian @ X
+        # The columns of `steps` sum to 0 but for their rounding, which the mean in X would magnify.
+        return (X.T @ steps).toarray() - np.outer(mean, steps.sum(axis=0))
     require_memory(8 * X.size, "The centred data", "Set pca_components.")
     centred = np.empty(X.shape)
     map_ranges(lambda a, b: np.subtract(X[a:b], mean, out=centred[a:b]), len(X), X.size * 1e-9)
