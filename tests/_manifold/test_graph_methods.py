@@ -97,3 +97,12 @@ def test_approximate_neighbors(model):
     X = normal(200, 4)
     expected = clone(model).fit_transform(X)
     assert_allclose(model.set_params(neighbors_algorithm="approximate").fit_transform(X), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", [METHODS[0], METHODS[3]], ids=["lle", "spectral"])
+def test_rows_of_a_graph_without_self_entries_keep_their_coordinates(model):
+    graph = kneighbors_graph(normal(200, 2), 60, mode="distance")
+    model = clone(model).set_params(metric="precomputed").fit(graph)
+    assert_array_equal(model.transform(graph), model.embedding_)
+    assert_array_equal(model.transform(graph[7:8]), model.embedding_[7:8])
+    assert (model.transform(graph[7:8] * 1.01) != model.embedding_[7:8]).all()

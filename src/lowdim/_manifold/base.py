@@ -13,6 +13,7 @@ from lowdim._base.parameters import integer
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.metrics import resolve_metric
 from lowdim._routines.neighbors.index import NeighborIndex
+from lowdim._routines.nystrom import RowFinder
 
 GRAPH_RULES = {
     "n_components": integer(1),
@@ -80,5 +81,13 @@ def keep_fitted_rows(
     return placed.astype(np.promote_types(dtype, embedding.dtype), copy=False)
 
 
-def twins_among(lengths: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
-    return np.where(lengths[:, 0] == 0, neighbors[:, 0], -1)
+def graph_row_finder(index: NeighborIndex) -> RowFinder | None:
+    """A precomputed graph need not list a row as its own neighbour, so rows are known by their entries."""
+    return RowFinder(index.X) if index.metric.name == "precomputed" and sp.issparse(index.X) else None
+
+
+def twins_among(
+    queries: Matrix, lengths: np.ndarray, neighbors: np.ndarray, finder: RowFinder | None
+) -> np.ndarray:
+    """Each query's equal fitted row, or -1."""
+    return np.where(lengths[:, 0] == 0, neighbors[:, 0], finder.find(queries) if finder else -1)

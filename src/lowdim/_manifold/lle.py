@@ -17,6 +17,7 @@ from lowdim._manifold.base import (
     GraphTransformer,
     fewest_stored,
     given_graph_index,
+    graph_row_finder,
     keep_fitted_rows,
     twins_among,
 )
@@ -155,6 +156,7 @@ class LocallyLinearEmbedding(GraphTransformer):
         rows = self._validate(X, reset=True, min_samples=2)
         self._index, n = self._index_of(rows), rows.shape[0]
         self._check_sizes(*rows.shape)
+        self._finder = graph_row_finder(self._index)
         searched = self._index if graph is None else given_graph_index(graph, n)
         edges, self.component_labels_ = connect(neighbor_graph(searched, None, self.n_neighbors), self._index)
         self._patches = self._distance_patches(rows) if self.metric == "precomputed" else FeaturePatches(rows)
@@ -188,7 +190,8 @@ class LocallyLinearEmbedding(GraphTransformer):
             require_non_negative(queries, "a precomputed distance matrix")
         nearest = self._index.nearest(queries, self.n_neighbors)
         placed = barycentric_average(self._patches, queries, *nearest, self.reg, self.embedding_)
-        return keep_fitted_rows(placed, self.embedding_, twins_among(*nearest), queries.dtype)
+        twins = twins_among(queries, *nearest, self._finder)
+        return keep_fitted_rows(placed, self.embedding_, twins, queries.dtype)
 
     def _distance_patches(self, distances: Matrix) -> DistancePatches:
         patches, n, k = DistancePatches(distances), distances.shape[0], self.n_neighbors

@@ -17,6 +17,7 @@ from lowdim._manifold.base import (
     GraphTransformer,
     distance_index,
     fewest_stored,
+    graph_row_finder,
     keep_fitted_rows,
     require_square,
     twins_among,
@@ -182,7 +183,8 @@ class SpectralEmbedding(GraphTransformer):
             require_non_negative(queries, "a precomputed matrix")
         if self.affinity in _FROM_NEIGHBORS:
             lengths, neighbors = self._index.nearest(queries, max(self.n_neighbors_ - 1, 1))
-            weights, twins = heat_weights(lengths, self._width), twins_among(lengths, neighbors)
+            weights = heat_weights(lengths, self._width)
+            twins = twins_among(queries, lengths, neighbors, self._graph_finder)
             averages = np.einsum("ij,ijk->ik", weights, vectors[neighbors]) / weights.sum(axis=1)[:, None]
         elif self.affinity == "rbf":
             averages, twins = rbf_average(queries, self._rows, self.gamma_, vectors)
@@ -198,7 +200,7 @@ class SpectralEmbedding(GraphTransformer):
 
     def _neighbor_graph(self, X: Matrix) -> Matrix:
         self._index = distance_index(X) if self._is_precomputed() else self._index_of(X)
-        n = X.shape[0]
+        n, self._graph_finder = X.shape[0], graph_row_finder(self._index)
         if self.n_neighbors is not None and self.n_neighbors > n:
             raise ValueError(f"n_neighbors={self.n_neighbors} must be at most n_samples={n}.")
         most = _MOST_DEFAULT_NEIGHBORS
