@@ -60,3 +60,9 @@ def test_missing_inputs_are_named():
 def test_extreme_units_and_origin(form, scale, shift):
     X, model = normal(200, 4), LocalityPreservingProjection(n_neighbors=8)
     assert_allclose(model.fit_transform(form(X * scale + shift)), model.fit_transform(X), atol=1e-6)
+
+
+@pytest.mark.parametrize(("scale", "dtype"), [(1e-316, np.float64), (1e-42, np.float32)])
+def test_subnormal_data_is_refused(scale, dtype):
+    with pytest.raises(ValueError, match="overflows"):
+        LocalityPreservingProjection().fit((normal(100, 3) * scale).astype(dtype))

@@ -135,6 +135,8 @@ class LocalityPreservingProjection(GraphTransformer):
             joined, heat_width(edges.data, self.gamma) if self.affinity == "heat" else np.inf
         )
         values, axes, self.mean_ = locality_axes(rows, weights.maximum(weights.T), k, n_principal)
+        if np.abs(axes).max(initial=0) > np.finfo(rows.dtype).max:
+            raise ValueError(f"X varies so little that its projection overflows {rows.dtype}. Rescale it.")
         if len(values) < k:
             warnings.warn(
                 f"X has rank {len(values)}, so the components after that many are zero.", stacklevel=3

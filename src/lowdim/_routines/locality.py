@@ -42,7 +42,8 @@ def locality_axes(X: Matrix, affinity: Matrix, k: int, n_principal: int | None) 
     """
     if (scale := safe_scale(peak_of(X))) != 1:
         values, axes, mean = locality_axes(scaled(X, scale), affinity, k, n_principal)
-        return values, axes * scale, mean / scale
+        with np.errstate(over="ignore"):
+            return values, axes * scale, mean / scale
     degrees = affinity @ np.ones(X.shape[0])
     if n_principal is not None:
         found = spectrum(X, n_principal, weights=degrees / degrees.mean())
