@@ -5,6 +5,7 @@ from scipy.linalg import subspace_angles
 from sklearn.exceptions import ConvergenceWarning
 
 from lowdim import PCA, Autoencoder
+from lowdim._routines import network
 from tests.datasets import normal
 from tests.kernels import usps
 
@@ -49,6 +50,15 @@ def test_units_and_origin_change_nothing():
 def test_constant_data(n):
     X = np.full((n, 3), 2.5)
     assert error(Autoencoder(hidden_layer_sizes=(4,), random_state=0).fit(X), X) == 0
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("width", "expected"), [(128, [1]), (1024, [])])
+def test_only_large_layers_train_on_blas_threads(width, expected, monkeypatch):
+    limits, limit = [], network.blas_threads
+    monkeypatch.setattr(network, "blas_threads", lambda count: limits.append(count) or limit(count))
+    Autoencoder(hidden_layer_sizes=(width,), batch_size=128, max_iter=1).fit(normal(128, 256))
+    assert limits == expected
 
 
 def test_refusals():

@@ -41,7 +41,7 @@ class Autoencoder(Transformer):
     random_state : int, RandomState or Generator, default=None
         Seeds the first weights and the order of the rows.
     n_jobs : int, default=None
-        The number of threads. None uses every usable core.
+        The number of threads. None uses every usable core. Small layers train on one.
     verbose : bool, default=False
         Show a progress bar.
 

@@ -1,6 +1,7 @@
 """A dense autoencoder, trained by Adam: BLAS for the products and one pass for each step between them."""
 
 import math
+from contextlib import nullcontext
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from lowdim._routines.kernels.function import block_slices
 from lowdim._routines.moments import require_finite_squares
 from lowdim._routines.projection import project
 from lowdim._routines.scatter import column_moments
+from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
 from lowdim._runtime.progress import progress
@@ -19,6 +21,8 @@ _BETA_1, _BETA_2, _EPSILON = 0.9, 0.99, 1e-8
 _PADDING = 16  # The most values in a vector.
 # The loss is judged over this many steps at least, and the rate halved this many times at most.
 _WINDOW_STEPS, _HALVINGS = 200, 5
+# A product of fewer multiplications gains little from threads, and waits long for one whose core is busy.
+_THREADED_PRODUCT = 2**25
 
 
 class Training(NamedTuple):
@@ -59,7 +63,9 @@ def train(
     n_batches = math.ceil(n / batch_size)
     window, halvings, earlier = math.ceil(_WINDOW_STEPS / n_batches), 0, math.inf
     losses: list[float] = []
-    with progress("epochs", max_iter) as advance, np.errstate(over="ignore", invalid="ignore"):
+    is_small = batch_size * max(map(math.prod, pairwise(widths))) < _THREADED_PRODUCT
+    threads = blas_threads(1) if is_small else nullcontext()
+    with threads, progress("epochs", max_iter) as advance, np.errstate(over="ignore", invalid="ignore"):
         while len(losses) < max_iter and halvings <= _HALVINGS:
             # Batches of nearly equal size: a short last one would give a noisy step.
             batches = np.array_split(rng.permutation(n), n_batches)
