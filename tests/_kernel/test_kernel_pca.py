@@ -192,6 +192,8 @@ def test_polynomial_features_of_usps_beat_linear_ones():
         ({"kernel": "precomputed", "fit_inverse_transform": True}, np.eye(3), "dense rows"),
         ({"kernel": "chi2"}, -np.eye(3), "Negative values"),
         ({"kernel": "additive_chi2", "n_landmarks": 2}, np.eye(3), "semi-definite"),
+        ({"kernel": "precomputed", "n_landmarks": 2}, np.eye(3) - 1, "semi-definite"),
+        ({"kernel": lambda a, b: -abs(a - b).sum(), "n_landmarks": 2}, np.eye(3), "semi-definite"),
         ({"gamma": "scale"}, np.eye(3), "gamma must be"),
     ],
 )

@@ -117,10 +117,12 @@ def _pivoted_cholesky(
     basis, residuals = kernel.basis(X, candidates), _diagonal(kernel, X, candidates)
     peak = np.abs(residuals).max()
     floor = peak * (max(1e-12, 30 * data_precision(X)) if kernel.name == "precomputed" else 1e-12)
+    # Only a kernel that is 0 throughout can be semi-definite with a diagonal of zeros.
+    is_hollow = not peak and kernel.between(X[candidates[:_PROPOSALS]], basis, DOUBLE).any()
     factor, pivots, found = np.empty((len(candidates), count)), np.empty(count, np.intp), 0
     with progress("landmarks", None) as advance, config_context(verbose=False):
         while True:
-            if residuals.min() < -1e-3 * peak or kernel.name == "additive_chi2":
+            if residuals.min() < -1e-3 * peak or is_hollow:
                 raise ValueError("n_landmarks needs a positive semi-definite kernel, and this one is not.")
             weights = np.where(residuals > floor, residuals, 0)
             if found == count or not weights.any():
