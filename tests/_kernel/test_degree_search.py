@@ -18,7 +18,7 @@ CUBIC = X[:, 0] + X[:, 1] ** 2 + 0.3 * X[:, 0] ** 2 * X[:, 1] + 0.05 * normal(20
 
 
 def test_stops_after_the_true_degree():
-    search = PolynomialDegreeSearch(LinearRegression(), 9).fit(X, CUBIC)
+    search = PolynomialDegreeSearch(LinearRegression(), 9, patience=1).fit(X, CUBIC)
     assert is_regressor(search)
     assert search.best_degree_ == 3
     assert_array_equal([search.degrees_, search.dimensions_], [[1, 2, 3, 4], [2, 5, 9, 14]])
@@ -46,8 +46,17 @@ def test_classifier():
 def test_patience_steps_over_an_idle_degree():
     x = np.linspace(-1, 1, 200)[:, None]
     search = PolynomialDegreeSearch(LinearRegression(), cv=KFold(4, shuffle=True, random_state=0))
-    assert search.fit(x, x[:, 0] ** 3).best_degree_ == 1
-    assert search.set_params(patience=2).fit(x, x[:, 0] ** 3).best_degree_ == 3
+    assert search.fit(x, np.sin(5 * x[:, 0])).best_degree_ == 5
+    assert search.fit(x, x[:, 0] ** 3).best_degree_ == 3
+    assert search.set_params(patience=1).fit(x, x[:, 0] ** 3).best_degree_ == 1
+
+
+@pytest.mark.parametrize("shape", [(50, 5), (400, 11)])
+def test_a_large_degree_past_an_idle_one_is_tried_only_on_request(shape):
+    rows, search = normal(*shape), PolynomialDegreeSearch(LinearRegression(), cv=2)
+    y = rows[:, 0] + 0.1 * normal(len(rows), 1, seed=1)[:, 0]
+    assert_array_equal(search.fit(rows, y).degrees_, [1, 2])
+    assert_array_equal(search.set_params(patience=2).fit(rows, y).degrees_, [1, 2, 3])
 
 
 def test_scoring_groups_and_the_highest_degree():

@@ -16,7 +16,10 @@ from lowdim._base.estimator import Estimator, fitted, fitting
 from lowdim._base.parameters import BOOLEAN, CALLABLE, NONE, Rule, integer, number
 from lowdim._kernel.polynomial_features import PolynomialFeatures
 from lowdim._routines.arrays import Matrix
+from lowdim._routines.polynomial import Monomials
 from lowdim._runtime.progress import progress
+
+_CHEAP_DIMENSION = 300
 
 
 def _if_estimator_has(name: str) -> Callable[..., Any]:
@@ -40,9 +43,10 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
         labels for a classifier, and otherwise the mean squared error.
     tol : float, default=1e-3
         A degree improves if it lowers the best validation error by more than this share of degree 1's.
-    patience : int, default=1
+    patience : int, default=None
         Stop after this many degrees in a row that do not improve. 2 steps over the idle degrees of a purely
-        odd or even function.
+        odd or even function. None is 2 while that step takes at most 300 features and fewer than there
+        are rows, and then 1.
     interaction_only : bool, default=False
         Use only products of distinct columns.
     verbose : bool, default=False
@@ -77,7 +81,7 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
     >>> X, ring = make_circles(300, factor=0.3, noise=0.05, random_state=0)
     >>> search = PolynomialDegreeSearch(LinearDiscriminantAnalysis(), 6).fit(X, ring)
     >>> search.best_degree_, search.vc_bounds_
-    (2, array([ 3,  6, 10]))
+    (2, array([ 3,  6, 10, 15]))
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
@@ -85,7 +89,7 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
         "max_degree": integer(1),
         "scoring": Rule(lambda value: isinstance(value, str), "a scorer's name") | CALLABLE | NONE,
         "tol": number(0),
-        "patience": integer(1),
+        "patience": integer(1) | NONE,
         "interaction_only": BOOLEAN,
     }
     _accepts_sparse = True
@@ -98,7 +102,7 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
         cv: Any = 5,
         scoring: str | Callable[..., float] | None = None,
         tol: float = 1e-3,
-        patience: int = 1,
+        patience: int | None = None,
         interaction_only: bool = False,
         verbose: bool = False,
     ) -> None:
@@ -160,7 +164,7 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
         """The dimension and both errors of each degree tried, and the best degree."""
         tried, best = [self._assess(X, y, splits, 1)], 1
         with progress("degrees", self.max_degree - 1) as advance:
-            while len(tried) < min(self.max_degree, best + self.patience):
+            while len(tried) < min(self.max_degree, best + self._patience(X, best)):
                 try:
                     tried.append(self._assess(X, y, splits, len(tried) + 1))
                 except MemoryError as error:
@@ -170,6 +174,13 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
                     best = len(tried)
                 advance()
         return tried, best
+
+    def _patience(self, X: Matrix, best: int) -> int:
+        if self.patience is not None:
+            return self.patience
+        n, d = X.shape
+        dimension = Monomials(1, best + 2, bool(self.interaction_only), bias=False).count(d)
+        return 2 if dimension <= min(_CHEAP_DIMENSION, n - 1) else 1
 
     def _assess(self, X: Matrix, y: ArrayLike, splits: list[Any], degree: int) -> tuple[int, float, float]:
         # The expansion learns nothing from the rows, so all splits can share it.
