@@ -120,3 +120,15 @@ def test_zero_priors_and_extreme_counts_stay_finite(method, scale, dtype):
     shares = fitted.fit(counts).transform(np.vstack([counts, np.eye(121, dtype=dtype)[-1]]))
     assert_allclose(shares.sum(axis=1), 1, rtol=1e-5)
     assert np.isfinite([*fitted.loss_curve_, fitted.score(counts)]).all()
+
+
+@pytest.mark.parametrize("method", ["batch", "online"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tiny_corpus_gets_distinct_topics(method, seed, dtype):
+    X = np.kron(np.eye(2), 1 - np.eye(3)).astype(dtype)
+    model = LatentDirichletAllocation(2, learning_method=method, random_state=seed).fit(X)
+    shares = model.transform(X)
+    assert shares.max(axis=1).min() > 0.7
+    assert shares.argmax(axis=1).tolist() in ([0, 0, 0, 1, 1, 1], [1, 1, 1, 0, 0, 0])
+    assert model.components_.dtype == dtype
+    assert model.components_.sum() == pytest.approx(X.sum() + 6, rel=1e-5)

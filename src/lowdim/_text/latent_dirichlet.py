@@ -19,7 +19,9 @@ from lowdim._routines.topics.learning import (
     BatchLearner,
     OnlineLearner,
     Schedule,
+    are_alike,
     has_settled,
+    part_topics,
     starting_counts,
 )
 from lowdim._runtime.memory import require_memory
@@ -35,7 +37,7 @@ class LatentDirichletAllocation(TopicModel):
     """Latent Dirichlet allocation: documents as mixtures of topics, with Dirichlet priors on both.
 
     Inference is collapsed and variational (CVB0): each token is shared among the topics by the counts of all
-    the other tokens.
+    the other tokens. If that leaves the topics alike, as in a tiny corpus, variational Bayes parts them.
 
     Parameters
     ----------
@@ -167,20 +169,23 @@ class LatentDirichletAllocation(TopicModel):
         """Learn the topics from counts of shape (n_documents, n_words)."""
         X = self._begin(X)
         k, rng = int(self.n_components), generator(self.random_state)
+        documents: np.ndarray | None
         if self.learning_method == "batch":
             batch = BatchLearner(X, k, self._priors, rng)
             self._iterate(batch.run_pass, 1000, 3e-4)
             documents, words = batch.counts()
-            self._set_topics(words, 1 + self.n_iter_)
-            documents += self.doc_topic_prior_
+            next_batch = 1 + self.n_iter_
         else:
             n = X.shape[0]
             # Corpora often come sorted by subject, and the last subject would crowd out the rest.
             mixed = X[rng.permutation(n)]
             online = self._online_learner(mixed, starting_counts(mixed, k, self._priors, n, rng), n)
             self._iterate(online.run_pass, 100, 1e-2)
-            self._set_topics(online.counts, online.next_batch)
-            documents = self._documents(X)
+            documents, words, next_batch = None, online.counts, online.next_batch
+        if self.n_iter_ and are_alike(words):
+            documents, words = part_topics(X, words, self._priors, self.max_iter or 1000, rng)
+        self._set_topics(words, next_batch)
+        documents = self._documents(X) if documents is None else documents + self.doc_topic_prior_
         self.bound_ = _perplexity(X, *variational_bound(X, documents, self.components_, self._priors))
         return self
 

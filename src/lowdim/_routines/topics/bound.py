@@ -57,6 +57,25 @@ def variational_bound(
     return float(of_documents), float(of_topics + (gammaln(d * priors[1]) - gammaln(sizes)).sum())
 
 
+def raise_bound(
+    X: Matrix, documents: np.ndarray, words: np.ndarray, priors: tuple[float, float], n_steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Steps of variational Bayes on the topic counts of the documents (n, k) and of the words (d, k)."""
+    X, k = X.astype(np.float64, copy=False), words.shape[1]
+    by_document, by_word = padded_rows(documents, np.float64), padded_rows(words, np.float64)
+    transposed = X.T.tocsr()
+
+    def recount(counts: Matrix, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return own[:, :k] * ratio_product(counts, slice(0, len(own)), own, other)[0][:, :k]
+
+    for _ in range(n_steps):
+        smoothed = words + priors[1]
+        _exponentiate(digamma(documents + priors[0]), by_document[:, :k])
+        _exponentiate(digamma(smoothed) - digamma(smoothed.sum(axis=0)), by_word[:, :k])
+        documents, words = recount(X, by_document, by_word), recount(transposed, by_word, by_document)
+    return documents, words
+
+
 def _prior_terms(counts: np.ndarray, expected_logs: np.ndarray, prior: float) -> float:
     return float(((prior - counts) * expected_logs + (gammaln(counts) - gammaln(prior))).sum())
 

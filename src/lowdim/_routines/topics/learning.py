@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import SINGLE
+from lowdim._routines.topics.bound import raise_bound
 from lowdim._routines.topics.collapsed import (
     Inference,
     even_documents,
@@ -24,6 +25,7 @@ _MOMENTUM, _MOMENTUM_CUT = 0.85, 0.1
 _PLAIN_ITERATIONS = 10
 _WINDOW = 5
 _START_DOCUMENTS, _START_PASSES, _START_NOISE = 2000, 20, 0.3
+_LEAST_CONTRAST, _PARTING_STEPS, _PARTING_NOISE = 0.1, 100, 0.03
 
 
 class Schedule(NamedTuple):
@@ -140,6 +142,31 @@ class OnlineLearner:
     def _apply_decay(self) -> None:
         self.counts *= self._decay
         self._decay = 1.0
+
+
+def are_alike(words: np.ndarray) -> bool:
+    """Whether moving a small share of the tokens in these counts (d, k) would make all the topics equal."""
+    sizes = words.sum(axis=0, dtype=np.float64)
+    if len(sizes) == 1 or not sizes.any():
+        return False
+    gaps = np.outer(words.sum(axis=1), (sizes / sizes.sum()).astype(words.dtype))
+    gaps -= words
+    return bool(np.abs(gaps, out=gaps).sum(dtype=np.float64) < 2 * _LEAST_CONTRAST * sizes.sum())
+
+
+def part_topics(
+    X: Matrix, words: np.ndarray, priors: tuple[float, float], max_steps: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """New counts of the documents (n, k) and the words (d, k), from topics that are alike.
+
+    Where few words repeat, a token left out says little about itself, and collapsed updates settle on equal
+    topics: the mean over all the ways to label them. Variational Bayes commits to one way.
+    """
+    k = words.shape[1]
+    start = words * rng.uniform(1 - _PARTING_NOISE, 1 + _PARTING_NOISE, words.shape)
+    even = even_documents(X, k, priors[0]).plain[:, :k].astype(np.float64)
+    documents, words = raise_bound(X, even, start, priors, min(max_steps, _PARTING_STEPS))
+    return documents.astype(X.dtype), words.astype(X.dtype)
 
 
 def has_settled(losses: list[float], tol: float) -> bool:
