@@ -119,3 +119,19 @@ def test_bad_input(model, X, error, message):
 def test_nothing_to_learn(model, X, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X)
+
+
+def test_fit_transform_reads_its_input_once(monkeypatch):
+    class Wrapper:  # Like a progress bar round a generator.
+        def __init__(self, items):
+            self.items = iter(items)
+
+        def __iter__(self):
+            yield from self.items
+
+    monkeypatch.setattr("lowdim._routines.words.text._BATCH_TOKENS", 16)
+    sentences = [["a", "b", "c"], [], ["c", "d"]] * 9
+    expected = PPMIEmbedding(2).fit(sentences).transform(sentences)
+    assert expected.any()
+    for source in (Wrapper(sentences), [iter(tokens) for tokens in sentences]):
+        assert_array_equal(PPMIEmbedding(2).fit_transform(source), expected)

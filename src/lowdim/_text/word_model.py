@@ -1,7 +1,7 @@
 """What the word models share: their input, their vocabulary and `transform`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from lowdim._base.estimator import Transformer, fitted, fitting
 from lowdim._base.parameters import BOOLEAN, NONE, Rule, integer
 from lowdim._routines.words.corpus import Corpus, read_corpus
 from lowdim._routines.words.documents import mean_vectors
+from lowdim._routines.words.text import twice
 from lowdim._text.word_vectors import WordVectors
 
 Text: TypeAlias = str | os.PathLike[str] | Iterable[Iterable[str]]
@@ -43,19 +44,21 @@ class WordModel(Transformer):
             self.wv_, self.counts_ = WordVectors(corpus.words, self._embed(corpus)), corpus.counts
         return self
 
-    @fitted
     def transform(self, X: Text) -> np.ndarray:
         """The mean vector of each list of tokens, or of each line of a file, in float32.
 
         Unknown words are skipped, and a document with no known word gets zeros.
         """
-        return mean_vectors(X, self.wv_.key_to_index, self.wv_.vectors)
+        return self._means(X)
 
     def fit_transform(self, X: Text, y: None = None) -> np.ndarray:
-        """``fit(X).transform(X)``. An iterator has to be read twice, so it is held in memory."""
-        if isinstance(X, Iterator):
-            X = [list(tokens) if isinstance(tokens, list | Iterator) else tokens for tokens in X]
-        return self.fit(X).transform(X)
+        """``fit(X).transform(X)``. An iterable is read once, and kept meanwhile in a temporary file."""
+        with twice(X) as (first, second):
+            return self.fit(first)._means(second)
+
+    @fitted
+    def _means(self, X: Text) -> np.ndarray:
+        return mean_vectors(X, self.wv_.key_to_index, self.wv_.vectors)
 
     def _embed(self, corpus: Corpus) -> np.ndarray:
         """The vectors of the corpus's words. It may set attributes."""

@@ -33,7 +33,7 @@ def pieces(request, monkeypatch):
         monkeypatch.setattr(text, "_CHUNK_CHARACTERS", 7)
         monkeypatch.setattr(text, "_BATCH_TOKENS", 5)
         monkeypatch.setattr(corpus, "_BLOCK_TOKENS", 3)
-        monkeypatch.setattr(corpus, "_IN_MEMORY_BYTES", 100)
+        monkeypatch.setattr(corpus, "IN_MEMORY_BYTES", 100)
 
 
 @pytest.mark.usefixtures("pieces")

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._routines.words.text import END, number_corpus
+from lowdim._routines.words.text import END, IN_MEMORY_BYTES, number_corpus
 from lowdim._runtime.progress import progress
 
-_IN_MEMORY_BYTES = 2**22
 _BLOCK_TOKENS = 2**17
 
 
@@ -85,5 +84,5 @@ class Corpus:
 @contextmanager
 def read_corpus(source: Any, min_count: int, max_words: int | None) -> Iterator[Corpus]:
     """Read a path or lists of tokens. Of the words seen `min_count` times, the `max_words` commonest stay."""
-    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+    with SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
         yield Corpus(file, source, min_count, max_words)

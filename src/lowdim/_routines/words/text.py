@@ -2,9 +2,11 @@
 
 import gzip
 import os
+import pickle
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from lowdim._runtime.cpu import loops
 END = -1  # Follows each sentence.
 _CHUNK_CHARACTERS = 2**18
 _BATCH_TOKENS = 2**16
+IN_MEMORY_BYTES = 2**22  # A temporary file goes to disk beyond this.
 
 
 def is_path(source: Any) -> bool:
@@ -62,6 +65,31 @@ def number_sentences(source: Any, numbers: dict[str, int], *, add: bool) -> Iter
     for batch, size in _batches(_lines(source) if is_path(source) else source):
         out = np.empty(size, np.int32)
         yield out[: loops("tokens").number_tokens(batch, numbers, add, out)]
+
+
+@contextmanager
+def twice(source: Any) -> Iterator[tuple[Any, Any]]:
+    """Two readings of a source, to be used in turn.
+
+    An iterable does not say whether it can restart, so the first reading is recorded in a temporary file.
+    """
+    if is_path(source) or (type(source) is list and all(type(sentence) is list for sentence in source)):
+        yield source, source
+        return
+
+    def record() -> Iterator[list[str]]:
+        for batch, _ in _batches(source):
+            yield from batch
+            pickle.dump(batch, file)
+
+    def replay() -> Iterator[list[str]]:
+        end = file.tell()
+        file.seek(0)
+        while file.tell() < end:
+            yield from pickle.load(file)
+
+    with SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
+        yield record(), replay()
 
 
 def _existing(path: Any) -> Any:
