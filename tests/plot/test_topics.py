@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -40,3 +42,10 @@ def test_words_stay_text():
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         plot.topics([[2, 1]], **options)
+
+
+def test_control_characters_leave_a_valid_svg(tmp_path):
+    ax = plot.topics([[2, 1]], ["\x1b[0m", "a\x00"], names=["\x0c"])
+    assert [text.get_text() for text in ax.texts] == [r"\x0c", r"\x1b[0m", r"a\x00"]
+    ax.figure.savefig(tmp_path / "topics.svg")
+    assert ElementTree.parse(tmp_path / "topics.svg").getroot().tag.endswith("svg")

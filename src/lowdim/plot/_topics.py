@@ -1,6 +1,7 @@
 """The top words of topics."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from lowdim.plot._axes import LITERAL, Axes
 
 _MOST_TOPICS, _MOST_ACROSS, _LONGEST_WORD = 30, 5, 20
 _COLUMN_INCHES, _LINE_INCHES = 1.6, 0.17
+# No font draws these, and an SVG file cannot hold most of them.
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def topics(
@@ -74,10 +77,16 @@ def topics(
         lines = first + 1 + np.arange(len(shown))
         defaults: dict[str, Any] = {"color": f"C{index % 10}", "alpha": 0.35, "height": 0.85}
         ax.barh(lines, 0.92 * (row[shown] / row[shown[:1]]), left=left, **defaults | style)
-        ax.text(left, first, f"Topic {index}" if names is None else str(names[index]), weight="bold", **text)
-        for line, word in zip(lines, map(str, words[shown]), strict=True):
+        ax.text(
+            left, first, f"Topic {index}" if names is None else _visible(names[index]), weight="bold", **text
+        )
+        for line, word in zip(lines, map(_visible, words[shown]), strict=True):
             short = word if len(word) <= _LONGEST_WORD else word[: _LONGEST_WORD - 1] + "…"
             ax.text(left + 0.02, line, short, **text)
     ax.set(xlim=(0, across), ylim=(down * height - 1.3, -0.7))
     ax.set_axis_off()
     return ax
+
+
+def _visible(text: Any) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
