@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import block_diag
 from sklearn import manifold
 from sklearn.datasets import make_swiss_roll
 
@@ -62,7 +63,7 @@ def test_outlier_stays_in_range():
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_affinity_in_pieces(form):
-    W = sp.block_diag([kernel(ROLL[:200]), kernel(ROLL[200:]), [[1.0]]]).toarray()
+    W = block_diag(kernel(ROLL[:200]), kernel(ROLL[200:]), 1.0)
     with pytest.warns(UserWarning, match="3 connected components"):
         model = SpectralEmbedding(affinity="precomputed").fit(form(W))
     assert_array_equal(model.component_labels_, np.arange(401) // 200)

@@ -5,11 +5,13 @@ import sys
 import threading
 import time
 import weakref
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 from lowdim import config_context
+from lowdim._runtime import pool
 from lowdim._runtime.pool import map_ranges, map_tasks, per_thread, reduce_tasks, split
 
 
@@ -77,6 +79,14 @@ def test_an_error_stops_the_rest(on_caller):
         map_tasks(work, range(5000))
     assert len(started) < 5000
     assert map_tasks(abs, [-1, -2]) == [1, 2]
+
+
+def test_only_the_caller_moves_the_bar(monkeypatch):
+    steps = []
+    bar = nullcontext(lambda count: steps.extend([threading.get_ident()] * count))
+    monkeypatch.setattr(pool, "progress", lambda *_: bar)
+    map_tasks(thread_of, range(20))
+    assert steps == [threading.get_ident()] * 20
 
 
 def test_idle_workers_hold_no_array():

@@ -132,3 +132,11 @@ def test_a_tiny_corpus_gets_distinct_topics(method, seed, dtype):
     assert shares.argmax(axis=1).tolist() in ([0, 0, 0, 1, 1, 1], [1, 1, 1, 0, 0, 0])
     assert model.components_.dtype == dtype
     assert model.components_.sum() == pytest.approx(X.sum() + 6, rel=1e-5)
+
+
+def test_normalising_the_components_leaves_the_model_alone():
+    X = np.random.default_rng(0).poisson(1, (40, 12))
+    model = LatentDirichletAllocation(3, random_state=0).fit(X)
+    before = model.transform(X)
+    model.components_ /= model.components_.sum(axis=1, keepdims=True)
+    np.testing.assert_array_equal(model.transform(X), before)

@@ -109,11 +109,15 @@ def per_thread(make: Callable[[], R]) -> Callable[[], R]:
 class _Job:
     """The tasks of one call, claimed one at a time by the caller and by any worker that arrives in time."""
 
-    def __init__(self, work: Callable[..., Any], tasks: Sequence[Any], advance: Callable[[], object]) -> None:
+    def __init__(
+        self, work: Callable[..., Any], tasks: Sequence[Any], advance: Callable[[int], object]
+    ) -> None:
         self._work: Any = work
         self._unclaimed = iter(list(enumerate(tasks)))
         self._advance = advance
         self._results: list[Any] = [None] * len(tasks)
+        self._finished: list[int] = []
+        self._shown = 0
         self._errors: list[BaseException] = []
         self._state = threading.Condition()
         self._workers_inside = 0
@@ -126,7 +130,7 @@ class _Job:
         try:
             for _ in range(n_workers):
                 _workers.submit(self._assist, context.copy(), n_workers)
-            context.run(self._drain)
+            context.run(self._drain, self._show_progress)
         finally:
             with self._state:
                 self._closed = True
@@ -135,12 +139,18 @@ class _Job:
             results, self._results, self._work = self._results, [], None
         if self._errors:
             raise self._errors.pop(0)
+        self._show_progress()
         return results
 
-    def _drain(self) -> None:
+    def _show_progress(self) -> None:
+        shown, self._shown = self._shown, len(self._finished)
+        self._advance(self._shown - shown)
+
+    def _drain(self, after_each: Callable[[], None] = lambda: None) -> None:
         for position, task in self._unclaimed:
             self._results[position] = self._work(task)
-            self._advance()
+            self._finished.append(position)
+            after_each()
             if self._closed:
                 break
 

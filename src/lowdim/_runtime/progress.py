@@ -7,10 +7,13 @@ from lowdim._runtime.settings import settings
 
 
 @contextmanager
-def progress(label: str | None, total: int | None) -> Iterator[Callable[[], object]]:
-    """Yield a function to call after each of `total` steps. A step with no label shows no bar."""
+def progress(label: str | None, total: int | None) -> Iterator[Callable[..., object]]:
+    """Yield a function to call after each of `total` steps, or with a count of them. No label, no bar.
+
+    Only the thread that opened the bar may call it: Ctrl-C can leave tqdm's lock held by the main thread.
+    """
     if label is None or not settings.get().verbose:
-        yield lambda: None
+        yield lambda count=1: None
         return
     from tqdm.auto import tqdm  # Slow to import, and seldom needed.
 

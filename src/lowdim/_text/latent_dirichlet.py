@@ -186,7 +186,7 @@ class LatentDirichletAllocation(TopicModel):
             documents, words = part_topics(X, words, self._priors, self.max_iter or 1000, rng)
         self._set_topics(words, next_batch)
         documents = self._documents(X) if documents is None else documents + self.doc_topic_prior_
-        self.bound_ = _perplexity(X, *variational_bound(X, documents, self.components_, self._priors))
+        self.bound_ = _perplexity(X, *variational_bound(X, documents, self._topics, self._priors))
         return self
 
     @fitting
@@ -194,7 +194,7 @@ class LatentDirichletAllocation(TopicModel):
         """One online pass over these documents, which are a part of `total_samples`."""
         if self.__sklearn_is_fitted__():
             X = self._counts(X, reset=False).astype(self.components_.dtype, copy=False)
-            counts = np.maximum(self.components_.T - self.topic_word_prior_, 0)
+            counts = np.maximum(self._topics.T - self.topic_word_prior_, 0)
         else:
             X, rng = self._begin(X), generator(self.random_state)
             counts = starting_counts(X, int(self.n_components), self._priors, self.total_samples, rng)
@@ -232,7 +232,7 @@ class LatentDirichletAllocation(TopicModel):
 
     @property
     def exp_dirichlet_component_(self) -> np.ndarray:
-        return np.exp(digamma(self.components_) - digamma(self.components_.sum(axis=1, keepdims=True)))
+        return np.exp(digamma(self._topics) - digamma(self._topics.sum(axis=1, keepdims=True)))
 
     def _begin(self, X: Matrix) -> Matrix:
         X, k = self._counts(X, reset=True), int(self.n_components)
@@ -267,14 +267,15 @@ class LatentDirichletAllocation(TopicModel):
 
     def _set_topics(self, by_word: np.ndarray, next_batch: int) -> None:
         by_word += self.topic_word_prior_
-        self.components_, self.n_batch_iter_ = by_word.T, next_batch
+        # Users often normalise `components_` in place, which must not change the model.
+        self._topics, self.components_, self.n_batch_iter_ = by_word.T, by_word.copy().T, next_batch
         self._sizes = by_word.sum(axis=0, dtype=np.float64)
 
     def _documents(self, X: Matrix) -> np.ndarray:
-        return document_topics(X, self.components_, self._sizes, self._inference)
+        return document_topics(X, self._topics, self._sizes, self._inference)
 
     def _bound(self, X: Matrix) -> tuple[float, float]:
-        return variational_bound(X, self._documents(X), self.components_, self._priors)
+        return variational_bound(X, self._documents(X), self._topics, self._priors)
 
     @property
     def _priors(self) -> tuple[float, float]:

@@ -148,3 +148,9 @@ def test_export_to_a_wrong_place(tmp_path):
         WV.save_word2vec_format(tmp_path / "missing" / "vectors")
     with pytest.raises(OSError, match="not an ordinary writable file"):
         WV.save_word2vec_format(tmp_path)
+
+
+def test_text_rows_of_the_binary_length_are_not_read_as_binary(tmp_path):
+    (tmp_path / "vectors").write_bytes(b"2 2\na 1.0 2.0\nb 3.0 4.0\n")
+    with pytest.raises(ValueError, match="binary=False"):
+        WordVectors.load_word2vec_format(tmp_path / "vectors", binary=True)

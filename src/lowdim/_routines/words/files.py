@@ -21,6 +21,7 @@ _BLOCK_BYTES = 2**20
 # Only these part a word from its values. Published files hold words with other white space, such as U+00A0.
 _BLANKS = " \t\r\n"
 _BLANK = re.compile(f"[{_BLANKS}]")
+_NUMERALS = re.compile(rb"[-+.eE0-9\s]+")
 _HEADER = re.compile(r"\s*([0-9]{1,18})\s+([0-9]{1,18})\s*")
 
 Table = tuple[list[str], np.ndarray]
@@ -41,7 +42,8 @@ def read_binary(path: Any, limit: int | None) -> Table:
                 start = space + 1 + n_bytes
                 values += pending[space + 1 : start]
         more = len(words) == claimed and bool((pending[start:] + file.read(_BLOCK_BYTES)).strip())
-    if len(words) < wanted or more or not all(words) or _BLANK.search("".join(words)):
+    is_text = _NUMERALS.fullmatch(values[:4096])  # Rows of text can happen to be of the binary length.
+    if len(words) < wanted or more or is_text or not all(words) or _BLANK.search("".join(words)):
         advice = " If it is a text file, pass binary=False."
         _require_count(path, len(words), claimed, wanted, more, advice)
         raise ValueError(f"{os.fspath(path)} is damaged: its vectors are not {size} values long.{advice}")
