@@ -10,10 +10,10 @@ from lowdim._base.estimator import fitted
 from lowdim._base.parameters import BOOLEAN, Rule, integer, number
 from lowdim._factorization.factor_model import SHARED_RULES
 from lowdim._factorization.held_out import read_held_out
-from lowdim._factorization.interactions import entry_rows, keep_entries, with_values
+from lowdim._factorization.interactions import keep_entries
 from lowdim._factorization.recommender import Recommender
 from lowdim._routines.alternating import RatingLoss, Side, pair_products
-from lowdim._routines.arrays import Matrix, peak_magnitude
+from lowdim._routines.arrays import Matrix, entry_rows, peak_magnitude, with_values
 
 _CG_STEPS = 2
 # The automatic penalty on a row of 100 ratings, for an RMSE of one standard deviation. Tuned on MovieLens.

@@ -6,9 +6,9 @@ import numpy as np
 
 from lowdim._base.parameters import BOOLEAN, FINITE, NONE, integer
 from lowdim._factorization.ids import IdIndex, distinct
-from lowdim._factorization.interactions import entry_rows, from_matrix, is_frame, keep_entries
+from lowdim._factorization.interactions import from_matrix, is_frame, keep_entries
 from lowdim._factorization.recommender import Recommender
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, entry_rows
 
 
 class HeldOut(NamedTuple):

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from lowdim._base.data import check_matrix
 from lowdim._factorization.ids import as_ids
-from lowdim._routines.arrays import Matrix, index_type, peak_magnitude
+from lowdim._routines.arrays import Matrix, index_type, peak_magnitude, with_values
 
 
 class Triples(NamedTuple):
@@ -105,11 +105,3 @@ def keep_entries(matrix: Matrix, keep: np.ndarray) -> Matrix:
         return matrix
     indptr = matrix.indptr - np.searchsorted(np.flatnonzero(~keep), matrix.indptr).astype(matrix.indptr.dtype)
     return sp.csr_array((matrix.data[keep], matrix.indices[keep], indptr), shape=matrix.shape)
-
-
-def with_values(matrix: Matrix, values: np.ndarray) -> Matrix:
-    return sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def entry_rows(matrix: Matrix) -> np.ndarray:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

@@ -10,7 +10,7 @@ from lowdim._base.parameters import BOOLEAN, integer
 from lowdim._factorization.factor_model import FactorModel
 from lowdim._factorization.ids import IdIndex, as_ids, distinct, is_single
 from lowdim._factorization.interactions import is_frame, read_pairs
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, with_values
 from lowdim._routines.top_products import Catalogue, Skipped, top_products
 
 _LENGTH = integer(1)
@@ -194,7 +194,7 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):  # type: ignore[call
         indptr = np.append(0, lengths.cumsum())
         columns = seen.items[np.repeat(seen.starts - indptr[:-1], lengths) + np.arange(indptr[-1])]
         both = sp.csr_array((np.ones(len(columns), bool), columns, indptr), shape=fresh.shape)
-        both += sp.csr_array((np.ones(fresh.nnz, bool), fresh.indices, fresh.indptr), shape=fresh.shape)
+        both += with_values(fresh, np.ones(fresh.nnz, bool))
         return Skipped.stored_in(both)
 
     def _read_users(self, frame: Any, y: Any = None) -> tuple[IdIndex, Matrix]:

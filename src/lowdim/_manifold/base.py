@@ -10,7 +10,7 @@ from lowdim._base.data import check_matrix, require_non_negative, require_symmet
 from lowdim._base.estimator import Transformer
 from lowdim._base.neighbors import ALGORITHM, METRIC_RULES
 from lowdim._base.parameters import integer
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, entry_rows
 from lowdim._routines.metrics import resolve_metric
 from lowdim._routines.neighbors.index import NeighborIndex
 from lowdim._routines.nystrom import RowFinder
@@ -61,7 +61,7 @@ def distance_index(distances: Matrix) -> NeighborIndex:
 
 def fewest_stored(graph: Matrix) -> int:
     """The fewest neighbours that any row of a CSR graph lists, itself aside."""
-    owners = np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))
+    owners = entry_rows(graph)
     return int(np.bincount(owners[owners != graph.indices], minlength=graph.shape[0]).min())
 
 

@@ -4,6 +4,7 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges
@@ -35,3 +36,13 @@ def unit_scale(peak: float) -> float:
 def index_type(largest: int) -> type[np.signedinteger]:
     """The narrowest type that SciPy allows for sparse indices up to `largest`."""
     return np.int32 if largest < 2**31 else np.int64
+
+
+def with_values(matrix: Matrix, values: np.ndarray) -> Matrix:
+    """A CSR array that shares the structure of `matrix` and stores these values, zeros included."""
+    return sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def entry_rows(matrix: Matrix) -> np.ndarray:
+    """The row of each entry that a CSR array stores."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
 
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, with_values
 from lowdim._routines.graphs import undirected, with_edges
 from lowdim._routines.neighbors.index import NeighborIndex
 
@@ -77,7 +77,7 @@ def open_closed_classes(graph: Matrix) -> Matrix:
     edges = undirected(graph)
     steps = dijkstra(edges, indices=np.flatnonzero(~cut_off), min_only=True, return_predecessors=True)[1]
     rows = np.flatnonzero(cut_off)
-    stored = sp.csr_array((np.ones(graph.nnz, bool), graph.indices, graph.indptr), shape=graph.shape)
+    stored = with_values(graph, np.ones(graph.nnz, bool))
     rows = rows[~stored[rows, steps[rows]]]
     return with_edges(graph, rows, steps[rows], edges[rows, steps[rows]])
 

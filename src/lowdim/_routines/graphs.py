@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from lowdim._routines.arrays import Matrix, index_type
+from lowdim._routines.arrays import Matrix, index_type, with_values
 from lowdim._routines.neighbors.index import NeighborIndex
 
 _MOST_ORDERED_EDGES = 256
@@ -72,7 +72,7 @@ def undirected(graph: Matrix) -> Matrix:
     # The bits of non-negative floats sort as integers. Turned round, the shorter is the larger and none is 0.
     top = np.iinfo(np.int64).max
     codes = top - np.abs(graph.data, dtype=np.float64).view(np.int64)
-    forward = sp.csr_array((codes, graph.indices, graph.indptr), shape=graph.shape)
+    forward = with_values(graph, codes)
     both = forward.maximum(forward.T)
     lengths = (top - both.data).view(np.float64).astype(graph.dtype, copy=False)
-    return sp.csr_array((lengths, both.indices, both.indptr), shape=graph.shape)
+    return with_values(both, lengths)

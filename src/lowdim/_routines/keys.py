@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, entry_rows, with_values
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges
 
@@ -73,7 +72,7 @@ class SparseKeys:
         self.indexed = self.angular or measure in ("squares", "absolute", "product")
         if self.indexed:
             data, self._terms = self._describe(Y)
-            columns = sp.csr_array((data, Y.indices, Y.indptr), shape=Y.shape).tocsc()
+            columns = with_values(Y, data).tocsc()
             self._columns = columns.indptr.astype(np.int64), columns.indices, columns.data
             self._longest_row = int(np.diff(Y.indptr).max())
         self._y = _parts(Y)
@@ -99,11 +98,10 @@ class SparseKeys:
 
     def _describe(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The values to multiply, and each row's own term."""
-        data, counts = X.data.astype(np.float64), np.diff(X.indptr)
-        rows = np.repeat(np.arange(len(counts)), counts)
+        data, rows = X.data.astype(np.float64), entry_rows(X)
 
         def row_sums(values: np.ndarray) -> np.ndarray:
-            return np.bincount(rows, values, len(counts)).astype(np.float64, copy=False)
+            return np.bincount(rows, values, X.shape[0]).astype(np.float64, copy=False)
 
         if not self.angular:
             return data, row_sums(np.abs(data) if self.measure == "absolute" else data * data)

@@ -6,17 +6,14 @@ from numpy.typing import DTypeLike
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import round_up
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty
+from lowdim._runtime.memory import aligned_empty, padded_copy
 from lowdim._runtime.pool import split
 
 
 def padded_rows(values: np.ndarray, dtype: DTypeLike, n_vectors: int = 1) -> np.ndarray:
     """An aligned copy with zeros after each row, up to a multiple of `n_vectors` vectors."""
-    n, k = values.shape
-    width = round_up(k, n_vectors * loops("kullback_leibler", np.dtype(dtype)).VECTOR_LANES)
-    padded = aligned_empty((n, width), dtype)
-    padded[:, :k], padded[:, k:] = values, 0
-    return padded
+    width = round_up(values.shape[1], n_vectors * loops("kullback_leibler", np.dtype(dtype)).VECTOR_LANES)
+    return padded_copy(values, width, dtype)
 
 
 def balanced_rows(X: Matrix, seconds: float) -> list[slice]:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, with_values
 from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.projection import inverse_or_zero
 from lowdim._routines.smallest import smallest_eigenpairs
@@ -45,7 +45,7 @@ def heat_weights(lengths: np.ndarray, width: float) -> np.ndarray:
 
 
 def heat_graph(graph: Matrix, width: float) -> Matrix:
-    return sp.csr_array((heat_weights(graph.data, width), graph.indices, graph.indptr), shape=graph.shape)
+    return with_values(graph, heat_weights(graph.data, width))
 
 
 def affinity_components(affinity: Matrix) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from lowdim._routines.arrays import Matrix, peak_magnitude, unit_scale
+from lowdim._routines.arrays import Matrix, peak_magnitude, unit_scale, with_values
 from lowdim._routines.other_metrics import complete_parameters
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
@@ -143,7 +143,7 @@ def _moderate_rows(X: Matrix) -> Matrix:
         return X
     if sp.issparse(X):
         exponents = np.frexp(abs(X).max(axis=1).toarray().ravel())[1]
-        return _with_data(X, np.ldexp(X.data, -np.repeat(exponents, np.diff(X.indptr))))
+        return with_values(X, np.ldexp(X.data, -np.repeat(exponents, np.diff(X.indptr))))
     squares = np.einsum("ij,ij->i", X, X)
     if squares.max() < 1e100 and not X[squares < 1e-100].any():
         return X
@@ -162,7 +162,3 @@ def _centre_rows(X: Matrix) -> Matrix:
         return X
     parts = [sp.csr_array(_centre_rows(X[full].toarray())), X[~full]]
     return sp.vstack(parts, format="csr")[np.argsort(np.argsort(~full, kind="stable"))]
-
-
-def _with_data(X: Matrix, data: np.ndarray) -> Matrix:
-    return sp.csr_array((data, X.indices, X.indptr), shape=X.shape)

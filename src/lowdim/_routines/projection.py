@@ -8,7 +8,7 @@ from lowdim._routines.blocks import float_type, high_and_low, read_blocks, read_
 from lowdim._routines.sparse_product import sparse_product
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty, require_memory
+from lowdim._runtime.memory import aligned_empty, padded_copy, require_memory
 from lowdim._runtime.pool import map_ranges, map_tasks
 
 
@@ -137,6 +137,4 @@ def _project_dense(
 def _pad_rows(weights: np.ndarray, dtype: np.dtype) -> np.ndarray:
     k, lanes = weights.shape[1], loops("projection", dtype).lanes
     # An odd number of vectors in a long row spreads a column of them over the cache's sets.
-    padded = aligned_empty((len(weights), (round_up(k, lanes) // lanes | (k > 100)) * lanes), dtype)
-    padded[:, :k], padded[:, k:] = weights, 0
-    return padded
+    return padded_copy(weights, (round_up(k, lanes) // lanes | (k > 100)) * lanes, dtype)

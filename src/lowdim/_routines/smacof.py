@@ -12,7 +12,7 @@ from lowdim._routines.arrays import peak_magnitude
 from lowdim._routines.blocks import round_up
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty, require_memory
+from lowdim._runtime.memory import aligned_empty, padded_copy, require_memory
 from lowdim._runtime.pool import map_ranges
 from lowdim._runtime.progress import progress
 
@@ -142,10 +142,7 @@ def place(points: np.ndarray, targets: np.ndarray, unit: float, weights: np.ndar
 
 
 def _padded_columns(points: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    n, k = points.shape
-    columns = aligned_empty((k, round_up(n, loops("smacof", dtype).lanes)), dtype)
-    columns[:, :n], columns[:, n:] = points.T, 0
-    return columns
+    return padded_copy(points.T, round_up(len(points), loops("smacof", dtype).lanes), dtype)
 
 
 def _pair_seconds(k: int, dtype: np.dtype) -> float:

@@ -32,6 +32,14 @@ def aligned_empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
+def padded_copy(values: np.ndarray, width: int, dtype: DTypeLike) -> np.ndarray:
+    """An aligned copy with zeros after each row, so that a loop can read it in whole vectors."""
+    n, k = values.shape
+    padded = aligned_empty((n, width), dtype)
+    padded[:, :k], padded[:, k:] = values, 0
+    return padded
+
+
 def _size(n_bytes: float) -> str:
     power = min(4, int(math.log10(max(n_bytes, 1))) // 3)
     return f"{n_bytes / 1000**power:,.1f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"

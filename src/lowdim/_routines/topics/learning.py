@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, with_values
 from lowdim._routines.blocks import SINGLE
 from lowdim._routines.topics.bound import raise_bound
 from lowdim._routines.topics.collapsed import (
@@ -45,7 +45,7 @@ class BatchLearner:
         self._momentum, self._loss = _MOMENTUM, math.inf
         self._n_tokens = _n_tokens(X)
         # Rounding is far below any useful tolerance, so the search runs in float32.
-        self._by_document = sp.csr_array((X.data.astype(SINGLE, copy=False), X.indices, X.indptr), X.shape)
+        self._by_document = with_values(X, X.data.astype(SINGLE, copy=False))
         self._by_word = by_word = self._by_document.T.tocsr()
         shares = rng.standard_exponential((X.shape[1], k), SINGLE) + np.float32(1e-6)
         shares *= (row_sums(by_word, by_word.data) / shares.sum(axis=1))[:, None]
