@@ -65,27 +65,29 @@ def fitting(method: Method) -> Method:
 
 
 def fitted(method: Method) -> Method:
-    """Mark a method that needs a fitted estimator. It applies `n_jobs`."""
-    is_routed = method.__name__ == "transform"  # Always by `_RoutesDask`, and its speed matters most.
+    """Mark a method that needs a fitted estimator. It applies `n_jobs`, and sends Dask input away."""
+    routes_dask = method.__name__ != "transform"  # That one is left to `_RoutesDask`.
 
     @wraps(method)
     def use(self: "Estimator", *args: Any, **kwargs: Any) -> Any:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        if not is_routed and _has_dask(args, kwargs):
+        if routes_dask and _has_dask(args, kwargs):
             return _on_dask(self, method.__name__, args, kwargs)
         if (n_jobs := getattr(self, "n_jobs", None)) is None:
             return method(self, *args, **kwargs)
         with running(n_jobs):
             return method(self, *args, **kwargs)
 
+    vars(use)["_routes_dask"] = routes_dask
     return cast(Method, use)
 
 
 def _has_dask(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    if not kwargs and len(args) == 1:
-        return type(args[0]) is not np.ndarray and is_dask(args[0])
-    return any(map(is_dask, (*args, *kwargs.values())))
+    for value in (*args, *kwargs.values()) if kwargs else args:  # `any` takes twice as long.
+        if type(value) is not np.ndarray and is_dask(value):
+            return True
+    return False
 
 
 def _on_dask(estimator: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -121,8 +123,9 @@ class _RoutesDask(ABCMeta):
         for name in (*_ROW_WISE, "fit_transform"):
             owner = next((base for base in cls.__mro__ if name in vars(base)), None)
             is_new = owner is cls or not isinstance(owner, _RoutesDask)
-            if owner and is_new and inspect.isfunction(vars(owner)[name]):
-                setattr(cls, name, _routed(vars(owner)[name], name))
+            method = vars(owner)[name] if owner and is_new else None
+            if inspect.isfunction(method) and not getattr(method, "_routes_dask", False):
+                setattr(cls, name, _routed(method, name))
 
 
 class Estimator(BaseEstimator, metaclass=_RoutesDask):

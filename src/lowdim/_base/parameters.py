@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 
 def integer(low: int) -> Rule:
     return Rule(
-        lambda value: (type(value) is int or _is_number(value, Integral)) and value >= low,
+        lambda value: _is_number(value, Integral) and value >= low,
         f"an integer of at least {low}",
     )
 
@@ -52,17 +52,19 @@ def one_of(*options: str) -> Rule:
 
 
 def _is_number(value: Any, kind: type) -> bool:
+    if type(value) is int or type(value) is float:  # Asking an abstract class is slow.
+        return kind is Real or type(value) is int
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
 NONE = Rule(lambda value: value is None, "None")
-BOOLEAN = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
+BOOLEAN = Rule(lambda value: isinstance(value, (bool, np.bool_)), "True or False")
 CALLABLE = Rule(callable, "a callable")
 DICT = Rule(lambda value: isinstance(value, dict), "a dict")
 FINITE = number(ends="()")
 RANDOM_STATE = (
     integer(0)
-    | Rule(lambda value: isinstance(value, np.random.RandomState | np.random.Generator), "a NumPy generator")
+    | Rule(lambda value: isinstance(value, (np.random.RandomState, np.random.Generator)), "a NumPy generator")
     | NONE
 )
 

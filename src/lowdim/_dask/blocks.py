@@ -53,9 +53,10 @@ class DaskBlocks(Blocks):
         return _aligned(dask.delayed(joined)(for_each(partial(_take, self._check), wanted, "take")).compute())
 
     def prepared(self, prepare: Callable[..., Any], n_bytes: float) -> Callable[..., Any]:
-        """A `reduce` over `prepare(*parts)`, for many passes. The results take `n_bytes` in all.
+        """A `reduce` whose `summarise` gets a block's array `prepare(*parts)` and its number of rows.
 
-        A cluster keeps them, since it can spill to disk. A local scheduler keeps them if they fit in memory.
+        The arrays take `n_bytes` in all. A cluster keeps them for many passes, since it can spill to disk.
+        A local scheduler keeps them if they fit in memory.
         """
         kept = self._summaries(prepare)
         if dask.config.get("scheduler", None) == "dask.distributed" or 2 * n_bytes < memory_budget(
@@ -101,7 +102,7 @@ def _summarise(check: Callable[..., Any], summarise: Callable[..., Any], *parts:
 
 def _summarise_kept(summarise: Callable[..., Any], kept: Counted) -> Counted:
     lengths, prepared = kept
-    return lengths, None if prepared is None else summarise(prepared)
+    return lengths, None if prepared is None else summarise(_aligned(prepared), *lengths)
 
 
 def _merge(merge: Callable[..., Any], *branches: Counted) -> Counted:
@@ -111,8 +112,9 @@ def _merge(merge: Callable[..., Any], *branches: Counted) -> Counted:
 
 
 def _aligned(received: Any) -> Any:
-    """A copy, since Dask leaves arrays inside its network buffers, at any address."""
-    return deepcopy(received)
+    """Dask leaves the arrays that it sends inside its network buffers, at any address."""
+    is_sound = isinstance(received, np.ndarray) and received.flags.aligned
+    return received if is_sound else deepcopy(received)
 
 
 def _take(check: Callable[..., Any], rows: np.ndarray, *parts: Any) -> Any:

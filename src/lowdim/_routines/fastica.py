@@ -65,32 +65,31 @@ def find_rotation(
         len(X) * len(whitening) * float_type(X).itemsize, "The whitened data", "Lower n_components."
     )
     with nullcontext() if callable(contrast) else blas_threads(1):
-        update = _update_of(whiten(X), len(start) if together else 1, contrast, alpha, together)
+        update = _update_of(whiten(X), len(X), len(start) if together else 1, contrast, alpha, together)
         return rotate(update, start, tol, max_iter)
 
 
 def _whitened_block(
     mean: np.ndarray, whitening: np.ndarray, contrast: Any, X: np.ndarray, weights: None = None
-) -> tuple[np.ndarray, int]:
+) -> np.ndarray:
     if callable(contrast):
-        return np.ascontiguousarray(project(X, whitening.T, mean).T), len(X)
-    return whitened_tiles(X, mean, whitening), len(X)
+        return np.ascontiguousarray(project(X, whitening.T, mean).T)
+    return whitened_tiles(X, mean, whitening)
 
 
 def _update_sum(
-    contrast: Any, alpha: float, together: bool, unmixing: np.ndarray, block: tuple[np.ndarray, int]
+    contrast: Any, alpha: float, together: bool, unmixing: np.ndarray, white: np.ndarray, n: int
 ) -> np.ndarray:
-    white, n = np.require(block[0], requirements="A"), block[1]  # It may lie in a network buffer.
     # The tiles may come from a machine with shorter vectors.
     if not callable(contrast) and (missing := -white.shape[2] % loops("fastica", white.dtype).TILE_STEP):
         white = np.pad(white, ((0, 0), (0, 0), (0, missing)))
-    return n * _update_of((white, n), len(unmixing), contrast, alpha, together)(unmixing)
+    return n * _update_of(white, n, len(unmixing), contrast, alpha, together)(unmixing)
 
 
-def _update_of(block: tuple[np.ndarray, int], m: int, contrast: Any, alpha: float, together: bool) -> Update:
+def _update_of(white: np.ndarray, n: int, m: int, contrast: Any, alpha: float, together: bool) -> Update:
     if callable(contrast):
-        return callable_update(block[0], contrast, flat=not together)
-    return fused_update(*block, m, contrast, alpha)
+        return callable_update(white, contrast, flat=not together)
+    return fused_update(white, n, m, contrast, alpha)
 
 
 def whitened_tiles(X: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
