@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from lowdim._runtime.memory import memory_budget
+from lowdim._runtime.placement import current_cpu, leave_cpu
 from lowdim._runtime.progress import progress
 from lowdim._runtime.settings import settings, thread_count
 
@@ -122,6 +123,7 @@ class _Job:
         self._state = threading.Condition()
         self._workers_inside = 0
         self._closed = False
+        self._callers_cpu = current_cpu()
 
     def run(self, n_workers: int) -> list[Any]:
         # Inside a task, parallel calls run inline and draw no bar.
@@ -155,6 +157,7 @@ class _Job:
                 break
 
     def _assist(self) -> None:
+        leave_cpu(self._callers_cpu)
         with self._state:
             if self._closed:
                 return
