@@ -1,6 +1,7 @@
 modules += {
   'spectral/ordering': [['float64'], ['base']],
   'spectral/structure': [['float64'], ['base']],
+  'spectral/transposition': [both_types, ['base'], ['-ffp-contract=off']],
   'spectral/factor': [['float64'], every_tier],
   'spectral/chebyshev': [['float64'], every_tier],
   'spectral/patches': [['float64'], every_tier],

@@ -18,6 +18,7 @@ from lowdim._routines.graphs import neighbor_graph
 from lowdim._routines.laplacian import heat_graph, heat_width
 from lowdim._routines.locality import class_graph, locality_axes
 from lowdim._routines.projection import project
+from lowdim._routines.transposition import symmetrised
 
 _MOST_DEFAULT_PRINCIPAL = 200
 
@@ -134,7 +135,7 @@ class LocalityPreservingProjection(GraphTransformer):
         weights = heat_graph(
             joined, heat_width(edges.data, self.gamma) if self.affinity == "heat" else np.inf
         )
-        values, axes, self.mean_ = locality_axes(rows, weights.maximum(weights.T), k, n_principal)
+        values, axes, self.mean_ = locality_axes(rows, symmetrised(weights, "larger"), k, n_principal)
         if np.abs(axes).max(initial=0) > np.finfo(rows.dtype).max:
             raise ValueError(f"X varies so little that its projection overflows {rows.dtype}. Rescale it.")
         if len(values) < k:

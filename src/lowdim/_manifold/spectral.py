@@ -35,6 +35,7 @@ from lowdim._routines.laplacian import (
 from lowdim._routines.nystrom import RowFinder, rbf_average, weighted_average
 from lowdim._routines.pairwise import kernel_matrix
 from lowdim._routines.smallest import require_eigenvector_memory
+from lowdim._routines.transposition import symmetrised
 from lowdim._routines.twins import degrees, first_copies, first_copies_in_graph, merged
 from lowdim._runtime.memory import require_memory
 
@@ -156,8 +157,8 @@ class SpectralEmbedding(GraphTransformer):
             edges = self._neighbor_graph(rows)
             joined, self.component_labels_ = connect(edges, self._index, required=False)
             linked, firsts = joined is not edges, first_copies_in_graph(edges)
-            half = heat_graph(joined, self._width) / 2
-            affinity = half + sp.eye_array(rows.shape[0], format="csr") + half.T
+            mean = symmetrised(heat_graph(joined, self._width), "blend", 0.5)
+            affinity = mean + sp.eye_array(rows.shape[0], format="csr")
         else:
             affinity, firsts = self._whole_affinity(rows), first_copies(rows)
             self.component_labels_, linked = affinity_components(affinity), False

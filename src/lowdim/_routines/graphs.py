@@ -4,8 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from lowdim._routines.arrays import Matrix, index_type, with_values
+from lowdim._routines.arrays import Matrix, index_type
 from lowdim._routines.neighbors.index import NeighborIndex
+from lowdim._routines.transposition import symmetrised
 
 _MOST_ORDERED_EDGES = 256
 
@@ -71,10 +72,4 @@ def renumbered(graph: Matrix) -> tuple[Matrix, np.ndarray]:
 
 def undirected(graph: Matrix) -> Matrix:
     """Each edge in both directions, at the lower length where both were given."""
-    # The bits of non-negative floats sort as integers. Turned round, the shorter is the larger and none is 0.
-    top = np.iinfo(np.int64).max
-    codes = top - np.abs(graph.data, dtype=np.float64).view(np.int64)
-    forward = with_values(graph, codes)
-    both = forward.maximum(forward.T)
-    lengths = (top - both.data).view(np.float64).astype(graph.dtype, copy=False)
-    return with_values(both, lengths)
+    return symmetrised(graph, "shorter")

@@ -6,12 +6,15 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from lowdim._routines.arrays import Matrix, peak_magnitude, unit_scale
+from lowdim._routines.arrays import Matrix, peak_magnitude, unit_scale, with_values
 from lowdim._routines.graphs import rows_to_graph
 from lowdim._routines.laplacian import laplacian_eigenmap
 from lowdim._routines.projection import project
+from lowdim._routines.sparse_product import sparse_product
 from lowdim._routines.svd import spectrum
+from lowdim._routines.transposition import transposed
 from lowdim._runtime.blas import blas_threads
+from lowdim._runtime.pool import map_ranges
 
 _TOLERANCE = 1e-3
 _MOST_SOLVED_ROWS = 2000
@@ -64,12 +67,22 @@ def _rough_eigenmap(affinity: Matrix, k: int, rng: np.random.Generator) -> np.nd
     if n <= max(_MOST_SOLVED_ROWS, 8 * _ROWS_PER_SEED * k):
         return laplacian_eigenmap(affinity, k, _TOLERANCE).vectors
     groups = _groups_around_seeds(affinity, rng)
-    members = rows_to_graph(np.ones((n, 1), affinity.dtype), groups[:, None], groups.max() + 1)
-    vectors = _rough_eigenmap(members.T.tocsr() @ affinity @ members, k, rng)[groups]
-    degrees = affinity @ np.ones((n, 1))
+    vectors = _rough_eigenmap(_between_groups(affinity, groups), k, rng)[groups]
+    affinity = with_values(affinity, affinity.data.astype(np.float64))
+    degrees = sparse_product(affinity, np.ones((n, 1)))
     for _ in range(_SMOOTHING_STEPS):
-        vectors = affinity @ vectors / degrees
+        vectors = sparse_product(affinity, vectors) / degrees
     return vectors
+
+
+def _between_groups(affinity: Matrix, groups: np.ndarray) -> Matrix:
+    """The total affinity between each pair of groups."""
+    n, count = len(groups), groups.max() + 1
+    members = transposed(rows_to_graph(np.ones((n, 1), affinity.dtype), groups[:, None], count))
+    ends = groups.astype(affinity.indices.dtype)[affinity.indices]
+    to_groups = sp.csr_array((affinity.data, ends, affinity.indptr), shape=(n, count))
+    parts = map_ranges(lambda start, stop: members[start:stop] @ to_groups, count, affinity.nnz * 2e-9)
+    return sp.vstack(parts, format="csr")
 
 
 def _groups_around_seeds(affinity: Matrix, rng: np.random.Generator) -> np.ndarray:

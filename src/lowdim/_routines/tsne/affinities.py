@@ -3,6 +3,7 @@
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
+from lowdim._routines.transposition import symmetrised
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges
@@ -41,7 +42,7 @@ def without_surplus_copies(
 
 def joint_affinities(conditional: Matrix) -> Matrix:
     """A CSR graph of conditional affinities plus its transpose: 2n times the joint probabilities."""
-    return conditional + conditional.T
+    return symmetrised(conditional, "blend")
 
 
 def affinity_entropy(joint: Matrix) -> float:

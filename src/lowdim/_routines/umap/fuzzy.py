@@ -4,10 +4,10 @@ import math
 from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
 
 from lowdim._routines.arrays import Matrix, entry_rows, with_values
 from lowdim._routines.graphs import rows_to_graph
+from lowdim._routines.transposition import symmetrised, transposed
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges
 
@@ -27,7 +27,6 @@ def memberships(lengths: np.ndarray, connectivity: float) -> np.ndarray:
 def fuzzy_graph(weights: np.ndarray, neighbors: np.ndarray, union_share: float) -> Matrix:
     """The symmetric float32 CSR blend of the fuzzy union and intersection of each edge's two directions."""
     directed = rows_to_graph(weights.astype(np.float32), neighbors, len(neighbors))
-    directed.sort_indices()
     return _symmetric(directed, union_share)
 
 
@@ -42,12 +41,6 @@ def with_labels(graph: Matrix, labels: np.ndarray, weight: float) -> Matrix:
 
 
 def _symmetric(directed: Matrix, union_share: float) -> Matrix:
-    # As the two parts of a complex number, both directions meet in one merge.
-    both = sp.csr_array(directed + 1j * directed.T)
-    forward, backward = both.data.real, both.data.imag
-    values = np.float32(union_share) * (forward + backward) + np.float32(1 - 2 * union_share) * (
-        forward * backward
-    )
-    graph = with_values(both, np.minimum(values, 1, out=values))
-    graph.eliminate_zeros()
-    return graph
+    graph = symmetrised(directed, "blend", union_share, 1 - 2 * union_share)
+    np.minimum(graph.data, 1, out=graph.data)
+    return transposed(graph)  # The same matrix, with sorted indices.
