@@ -105,7 +105,7 @@ def lay_out(
     points, moved = aligned_empty((2, d, (n_blocks + 1) * native.block), np.float32)
     points[:, :n], again = start[slots.order].T, np.arange(n, points.shape[1]) % n
     scratch = per_thread(partial(aligned_empty, 2 * d * native.block, np.float32))
-    tasks = _equal_tasks(slots, native.block * (3 + forces.n_negatives) * (4 + d) * 6e-11)
+    tasks = _equal_tasks(slots, 6e-11 * (3.0 + forces.n_negatives) * native.block * (4 + d))
 
     def work(state: tuple[object, ...], blocks: tuple[int, int]) -> None:
         native.epoch(*state, scratch(), *blocks)
