@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 from lowdim._dask import refuse_dask
 from lowdim._routines.arrays import Matrix, is_canonical_csr, peak_magnitude
 from lowdim._routines.blocks import contiguous
+from lowdim._runtime.pool import map_ranges
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -88,7 +89,7 @@ def require_squarable(X: Matrix, name: str = "X") -> None:
 def require_non_negative(X: Matrix, what: str) -> None:
     """`what` completes "Negative values in data passed to". NaN passes."""
     values = X if isinstance(X, np.ndarray) else X.data
-    if values.size and (lowest := np.fmin.reduce(values, axis=None)) < 0:
+    if values.size and (lowest := _lowest(values)) < 0:
         raise ValueError(f"Negative values in data passed to {what}: the lowest is {lowest:g}.")
 
 
@@ -96,16 +97,31 @@ def require_symmetric(D: np.ndarray, what: str) -> None:
     """For a square dense matrix, up to the rounding of float32. NaN must face NaN."""
     size, n = 256, len(D)
     blocks = [(slice(i, i + size), slice(j, j + size)) for i in range(0, n, size) for j in range(i, n, size)]
-    for rows, columns in blocks:
-        upper, lower = D[rows, columns], D[columns, rows].T
-        if np.array_equal(upper, lower):
-            continue
-        tolerance = 1e-5 * np.fmax.reduce(np.abs(upper), axis=None, initial=0)
-        if not (close := np.isclose(upper, lower, rtol=0, atol=tolerance, equal_nan=True)).all():
-            i, j = np.argwhere(~close)[0] + [rows.start, columns.start]
+
+    def first_fault(start: int, stop: int) -> np.ndarray | None:
+        for rows, columns in blocks[start:stop]:
+            upper, lower = D[rows, columns], D[columns, rows].T
+            if np.array_equal(upper, lower):
+                continue
+            tolerance = 1e-5 * np.fmax.reduce(np.abs(upper), axis=None, initial=0)
+            if not (close := np.isclose(upper, lower, rtol=0, atol=tolerance, equal_nan=True)).all():
+                return np.argwhere(~close)[0] + [rows.start, columns.start]
+        return None
+
+    for fault in map_ranges(first_fault, len(blocks), D.size * 5e-10):
+        if fault is not None:
+            i, j = fault
             raise ValueError(
                 f"{what} must be symmetric, but [{i}, {j}] is {D[i, j]:g} and [{j}, {i}] is {D[j, i]:g}."
             )
+
+
+def _lowest(values: np.ndarray) -> float:
+    if values.nbytes < 2**23:
+        return np.fmin.reduce(values, axis=None)
+    rows = values.T if values.flags.f_contiguous else values
+    seconds = rows.nbytes / 4e10
+    return np.fmin.reduce(map_ranges(lambda a, b: np.fmin.reduce(rows[a:b], axis=None), len(rows), seconds))
 
 
 def sparse_output_class() -> type:
