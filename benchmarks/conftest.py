@@ -16,11 +16,21 @@ def compare(benchmark, request):
 
     `ours`, `reference` and each value of `peers` (by name) take no arguments. `quality` is a name and a
     function of a contender's result. A reference that does only a part of the work gives its
-    `reference_share`. `headline` puts the row in the chart.
+    `reference_share`. `floor` describes and runs a bare step that the work cannot avoid. `headline` puts the
+    row in the chart.
     """
 
     def run(
-        work, ours, peers, *, reference=None, reference_share=1, quality=None, target=None, headline=False
+        work,
+        ours,
+        peers,
+        *,
+        reference=None,
+        reference_share=1,
+        floor=None,
+        quality=None,
+        target=None,
+        headline=False,
     ):
         def side(name, call):
             measured = measure(call)
@@ -41,6 +51,8 @@ def compare(benchmark, request):
             "seconds": float(f"{measure(reference).seconds / reference_share:.4g}"),
             "scaled": reference_share != 1,
         }
+        if floor:
+            row["floor"] = {"name": floor[0], "seconds": float(f"{measure(floor[1]).seconds:.4g}")}
         benchmark.extra_info.update(row)
         results.record(request.module, request.node.name, row)
         print("\n" + page.table_line(page.cells(row)))

@@ -37,6 +37,13 @@ INTRODUCTION = """\
 - Peak MB is the growth of resident memory during the first call. It and Quality read "lowdim / peer".
 - Real data is read from the folder named by `LOWDIM_DATA`; its makers are credited in [Data](data.md).
 """
+FLOORS = """\
+## Floors
+
+Where a large row misses its target or is under twice its reference, a bare step that the work cannot avoid is
+timed beside it. What remains under twice the reference takes a millisecond or less: there, the checks that the
+reference leaves out are much of the call.
+"""
 SWEEP = """\
 ## The sweep
 
@@ -101,6 +108,22 @@ def draw_chart(rows):
         chart.savefig(DOCS / "speedup.svg", metadata={"Date": None, "Creator": None})
 
 
+def floor_lines(rows):
+    lines = [
+        "",
+        FLOORS,
+        table_line(["Work", "lowdim", "Floor", "Its time", "Share"]),
+        table_line(["---"] * 5),
+    ]
+    for row in (row for row in rows if "floor" in row):
+        ours, floor = row["ours"]["seconds"], row["floor"]
+        share = f"{floor['seconds'] / ours:.0%}"
+        lines.append(
+            table_line([row["work"], duration(ours), floor["name"], duration(floor["seconds"]), share])
+        )
+    return lines
+
+
 def sweep_lines():
     recorded = sweep.read()
     lines = ["", SWEEP, sweep.summary(recorded) + " The worst cell of the ten worst calls:", ""]
@@ -125,7 +148,8 @@ def write_page():
         lines += ["", f"## {section['title']}", "", *([section["notes"], ""] if section["notes"] else [])]
         lines += [table_line(COLUMNS), table_line(["---"] * len(COLUMNS))]
         lines += [table_line(cells(row)) for row in section["rows"].values()]
-    lines += sweep_lines()
+    rows = [row for section in recorded for row in section["rows"].values()]
+    lines += floor_lines(rows) + sweep_lines()
     (DOCS / "performance.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    if headlines := [row for section in recorded for row in section["rows"].values() if row["headline"]]:
+    if headlines := [row for row in rows if row["headline"]]:
         draw_chart(headlines)

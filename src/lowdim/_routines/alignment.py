@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from lowdim._routines.arrays import Matrix, index_type
-from lowdim._routines.graphs import rows_to_graph, with_edges
+from lowdim._routines.graphs import component_labels, rows_to_graph, with_edges
 from lowdim._routines.patches import Patches, barycentres, eigenpairs
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
@@ -75,7 +74,7 @@ def tangent_alignment(patches: Patches, graph: Matrix, n_components: int, reg: f
     firsts = np.repeat(graph.indices[graph.indptr[:-1]], np.diff(graph.indptr))
     overlaps = sp.csr_array((np.ones(graph.nnz, bool), (firsts, graph.indices)), shape=graph.shape)
     # Patches of neighbours alone need not overlap enough to hold all rows together.
-    if connected_components(overlaps, directed=False)[0] > 1:
+    if component_labels(overlaps)[0] > 1:
         rows = np.flatnonzero(listed)
         graph = with_edges(graph, rows, rows, np.zeros(len(rows)))
 

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
 
 from lowdim._routines.arrays import Matrix, with_values
-from lowdim._routines.graphs import undirected, with_edges
+from lowdim._routines.graphs import component_labels, undirected, with_edges
 from lowdim._routines.neighbors.index import NeighborIndex
 
 # Links between all pairs of more components than this would outnumber the graph's own edges.
@@ -22,7 +22,7 @@ def connect(graph: Matrix, index: NeighborIndex, *, required: bool = True) -> tu
     Returns the graph and each row's component before joining. A precomputed graph may hold no such links:
     that is an error if joining is `required`, and otherwise `graph` itself is returned, with no warning.
     """
-    count, labels = connected_components(graph, directed=False)
+    count, labels = component_labels(graph)
     if count == 1:
         return graph, labels
     sizes = np.bincount(labels)
@@ -115,7 +115,7 @@ def _spanning_links(index: NeighborIndex, labels: np.ndarray, count: int) -> tup
         rows, columns, lengths = _links_out(index, groups, n_groups, bounds)
         links.append((rows, columns, lengths))
         joined = sp.csr_array((np.ones(len(rows)), (groups[rows], groups[columns])), (n_groups, n_groups))
-        n_groups, merged = connected_components(joined, directed=False)
+        n_groups, merged = component_labels(joined)
         groups = merged[groups]
     rows, columns, lengths = (np.concatenate(parts) for parts in zip(*links, strict=True))
     return _shortest_by_pair(rows, columns, lengths, labels, count)

@@ -48,7 +48,7 @@ def geodesics(graph: Matrix, sources: np.ndarray | None, dtype: DTypeLike) -> np
     else:
         coordinates, orders = paths.from_pivots()
         if out.dtype == np.float32 and graph.nnz:
-            step = float(np.median(graph.data))
+            step = float(np.median(graph.data[:: 1 + graph.nnz // 100_000]))
             if coordinates.max() < _MOST_FLOAT32_STEPS * step and 1e-30 < step < 1e30:
                 paths = _Paths(graph, np.float32, position)
         rows = _spatial_order(coordinates[:, starts])

@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from lowdim._routines.arrays import Matrix, index_type
 from lowdim._routines.neighbors.index import NeighborIndex
 from lowdim._routines.transposition import symmetrised
+from lowdim._runtime.cpu import loops
 
 _MOST_ORDERED_EDGES = 256
 
@@ -54,6 +55,12 @@ def with_edges(graph: Matrix, rows: np.ndarray, columns: np.ndarray, lengths: np
     old = graph.tocoo()
     ends = np.r_[old.row, rows].astype(old.row.dtype), np.r_[old.col, columns].astype(old.row.dtype)
     return sp.csr_array((np.r_[old.data, lengths], ends), shape=graph.shape)
+
+
+def component_labels(graph: Matrix) -> tuple[int, np.ndarray]:
+    """The number of connected components of a CSR graph, edges taken both ways, and each vertex's."""
+    labels, indptr = np.arange(graph.shape[0], dtype=np.intc), graph.indptr.astype(graph.indices.dtype)
+    return loops("union_find").label(indptr, graph.indices, labels), labels
 
 
 def renumbered(graph: Matrix) -> tuple[Matrix, np.ndarray]:

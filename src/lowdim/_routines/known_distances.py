@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import breadth_first_tree, connected_components
+from scipy.sparse.csgraph import breadth_first_tree
 
 from lowdim._routines.arrays import peak_magnitude
 from lowdim._routines.geodesics import geodesics
+from lowdim._routines.graphs import component_labels
 from lowdim._runtime.memory import require_memory
 
 # Paths along about this many of a row's known distances estimate its missing ones well enough for a start.
@@ -55,7 +56,7 @@ def require_connected(known: Known) -> None:
     linked = known.weights > 0
     if 2 * np.count_nonzero(linked, axis=1).min() >= len(linked) - 1:  # Any two rows share a neighbour.
         return
-    count, labels = connected_components(sp.csr_array(linked), directed=False)
+    count, labels = component_labels(sp.csr_array(linked))
     if count > 1:
         raise ValueError(
             f"The rows fall into {count} groups with no known distance between them; rows 0 and "
@@ -70,7 +71,7 @@ def completed(known: Known) -> np.ndarray:
         return D
     share = _EDGES_PER_ROW / np.count_nonzero(linked, axis=1)
     edges = sp.csr_array(linked & (np.random.default_rng(0).random((n, n), np.float32) < share[:, None]))
-    if connected_components(edges, directed=False, return_labels=False) > 1:
+    if component_labels(edges)[0] > 1:
         edges = edges + breadth_first_tree(sp.csr_array(linked), 0)
     graph = sp.csr_array((D[edges.nonzero()].astype(np.float64), edges.indices, edges.indptr), D.shape)
     paths = geodesics(graph, None, D.dtype)

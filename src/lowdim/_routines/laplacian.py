@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from lowdim._routines.arrays import Matrix, with_values
 from lowdim._routines.eigen import canonical_signs
+from lowdim._routines.graphs import component_labels
 from lowdim._routines.projection import inverse_or_zero
 from lowdim._routines.smallest import smallest_eigenpairs
 from lowdim._runtime.memory import require_memory
@@ -51,7 +51,7 @@ def heat_graph(graph: Matrix, width: float) -> Matrix:
 def affinity_components(affinity: Matrix) -> np.ndarray:
     """Each row's connected component under the positive entries of a symmetric matrix."""
     if sp.issparse(affinity):
-        return connected_components(affinity > 0, directed=False)[1]
+        return component_labels(affinity > 0)[1]
     labels, count = np.full(len(affinity), -1, np.int32), 0
     while (unseen := np.flatnonzero(labels < 0)).size:
         pending = [unseen[0]]

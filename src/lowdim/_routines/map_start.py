@@ -4,10 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from lowdim._routines.arrays import Matrix, peak_magnitude, unit_scale, with_values
-from lowdim._routines.graphs import rows_to_graph
+from lowdim._routines.graphs import component_labels, rows_to_graph
 from lowdim._routines.laplacian import laplacian_eigenmap
 from lowdim._routines.projection import project
 from lowdim._routines.sparse_product import sparse_product
@@ -33,7 +32,7 @@ def spectral_start(affinity: Matrix, k: int, X: Matrix, rng: np.random.Generator
     the components' means in X, which holds features or precomputed distances.
     """
     with blas_threads(1):
-        count, labels = connected_components(affinity, connection="strong")  # Needs no transpose.
+        count, labels = component_labels(affinity)
         if count == 1:
             return _eigenmap_in_cube(affinity, k, rng)
         sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
@@ -48,8 +47,9 @@ def spectral_start(affinity: Matrix, k: int, X: Matrix, rng: np.random.Generator
 def in_unit_cube(points: np.ndarray) -> np.ndarray:
     """Each column stretched to span [0, 1]; a constant one becomes 0."""
     points = points * unit_scale(peak_magnitude(points))
-    spans = np.ptp(points, axis=0)
-    return (points - points.min(axis=0)) / np.where(spans > 0, spans, 1)
+    columns = points.T.copy()  # NumPy reduces long rows far faster than short ones.
+    lowest, spans = columns.min(axis=1), np.ptp(columns, axis=1)
+    return (points - lowest) / np.where(spans > 0, spans, 1)
 
 
 def _eigenmap_in_cube(affinity: Matrix, k: int, rng: np.random.Generator) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from lowdim._routines.arrays import Matrix, entry_rows
 from lowdim._routines.eigen import canonical_signs
+from lowdim._routines.graphs import component_labels
 from lowdim._routines.neighbors.copies import stand_ins
 
 # Of a unit vector, less than this is what the eigensolver's error leaves.
@@ -23,7 +23,7 @@ def first_copies_in_graph(graph: Matrix) -> np.ndarray | None:
     if not len(rows):
         return None
     joined = sp.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=graph.shape)
-    labels = connected_components(joined, directed=False)[1]
+    labels = component_labels(joined)[1]
     return np.unique(labels, return_index=True)[1][labels]
 
 
