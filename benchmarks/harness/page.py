@@ -41,8 +41,7 @@ FLOORS = """\
 ## Floors
 
 Where a large row misses its target or is under twice its reference, a bare step that the work cannot avoid is
-timed beside it. What remains under twice the reference takes a millisecond or less: there, the checks that the
-reference leaves out are much of the call.
+timed beside it. In a small row, much of the call is checks that the reference leaves out.
 """
 SWEEP = """\
 ## The sweep
