@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_iris
+from scipy.special import softmax
+from sklearn.datasets import load_digits, load_iris
+from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 
 from lowdim import KernelFDA, LinearDiscriminantAnalysis, pairwise_kernels
 from lowdim._routines.kernels import function
-from lowdim.reference.kernel import centre_kernel, kernel_fda, nystroem
+from lowdim.reference.kernel import centre_kernel, kernel_fda, kernel_fda_temperature, nystroem
 from tests.datasets import normal
 from tests.kernels import assert_same_columns, usps
 
@@ -28,7 +30,7 @@ def test_equals_the_reference(kernel, n_landmarks):
         scores, kernel_fda(nystroem(K, model.landmark_indices_) if n_landmarks else K, y, 0.1)
     )
     assert_allclose(model.centroids_, [scores[y == label].mean(axis=0) for label in range(4)], atol=1e-8)
-    assert_allclose(model.eigenvalues_, model.priors_ @ model.centroids_**2)
+    assert_allclose(model.eigenvalues_ * model.temperature_, model.priors_ @ model.centroids_**2)
 
 
 @either_route
@@ -38,8 +40,37 @@ def test_linear_kernel_is_lda(n_landmarks):
     model = KernelFDA(1, kernel="linear", ridge=1e-7, n_landmarks=n_landmarks).fit(X, y)
     lda = LinearDiscriminantAnalysis(solver="eigen").fit(X, y)
     assert model.transform(X).shape == (130, 1)
-    assert_allclose(model.predict_proba(X), lda.predict_proba(X), atol=1e-3)
+    untempered = softmax(model.decision_function(X) * model.temperature_, axis=1)
+    assert_allclose(untempered, lda.predict_proba(X), atol=1e-3)
     assert_allclose(np.exp(model.predict_log_proba(X)), model.predict_proba(X))
+
+
+@either_route
+def test_temperature_equals_that_of_refits(n_landmarks):
+    X, y = labelled(70)
+    model = KernelFDA(gamma=0.5, n_landmarks=n_landmarks, random_state=0).fit(X, y)
+    K = pairwise_kernels(X, metric="rbf", gamma=0.5)
+    expected = kernel_fda_temperature(nystroem(K, model.landmark_indices_) if n_landmarks else K, y, 0.1)
+    assert expected > 1.2
+    assert_allclose(model.temperature_, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"ridge": 1e-6}, {"n_landmarks": 100, "random_state": 0}])
+@pytest.mark.parametrize(("flipped", "most_loss"), [(0, 0.15), (0.2, 1.5)])
+def test_new_rows_get_calibrated_probabilities(flipped, most_loss, options):
+    (X, y), rng = load_digits(return_X_y=True), np.random.default_rng(0)
+    y = np.where(rng.random(len(y)) < flipped, rng.integers(10, size=len(y)), y)
+    train, test = np.split(rng.permutation(len(y)), [900])
+    model = KernelFDA(**options).fit(X[train], y[train])
+    probabilities = model.predict_proba(X[test])
+    assert log_loss(y[test], probabilities) < most_loss
+    assert abs(probabilities.max(axis=1).mean() - model.score(X[test], y[test])) < 0.015 + flipped * 0.75
+
+
+def test_temperature_ignores_the_order_of_sampled_rows():
+    X, y = labelled(600)
+    model, order = KernelFDA(gamma=0.5), np.argsort(y)
+    assert_allclose(model.fit(X[order], y[order]).temperature_, model.fit(X, y).temperature_, rtol=1e-7)
 
 
 def test_blocks_may_lack_a_class(monkeypatch):

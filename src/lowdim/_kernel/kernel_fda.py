@@ -12,9 +12,8 @@ from lowdim._base.estimator import fitted, fitting
 from lowdim._base.labels import encode_labels, require_two_classes
 from lowdim._base.parameters import Rule, generator, number, require_at_most
 from lowdim._kernel.base import KernelTransformer, fit_kernel, warn_of_zero_components
-from lowdim._routines.kernels.fisher import exact_discriminants, landmark_discriminants
+from lowdim._routines.kernels.fisher import class_logits, exact_discriminants, landmark_discriminants
 from lowdim._routines.kernels.landmarks import choose_landmarks
-from lowdim._routines.projection import project
 from lowdim._runtime.memory import require_memory
 
 
@@ -22,7 +21,8 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
     """Fisher's discriminants in the feature space of a kernel: a transformer and a classifier.
 
     The outputs are centred, and their regularised covariance within classes is the identity. `predict` takes
-    the classes as Gaussians with that covariance, on every discriminant whatever `n_components` is.
+    the classes as Gaussians with that covariance, on every discriminant whatever `n_components` is. The
+    probabilities are softened to suit rows that are left out of the fit one at a time.
 
     Parameters
     ----------
@@ -49,7 +49,9 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
     classes_, priors_ : ndarray of shape (n_classes,)
         The labels, and their shares of the training rows.
     eigenvalues_ : ndarray of shape (n_components,)
-        Fisher's ratio of each discriminant, descending.
+        Fisher's ratio of each discriminant, descending: the variance of its centroids over `temperature_`.
+    temperature_ : float
+        At least 1. The log posteriors are divided by it, which changes no prediction.
     centroids_ : ndarray of shape (n_classes, n_classes - 1)
         The mean of each class on every discriminant.
     gamma_ : float
@@ -119,7 +121,7 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
             self.landmark_indices_ = landmarks.indices
             found = landmark_discriminants(landmarks, rows, labels, self.ridge)
         warn_of_zero_components(found.separations[:k])
-        self.eigenvalues_, self.centroids_ = found.separations[:k], found.class_means
+        self.eigenvalues_, self.centroids_ = found.separations[:k] / found.temperature, found.class_means
         self.gamma_, self.priors_ = kernel.gamma, np.bincount(labels) / len(labels)
         self._expansion, self._n_features_out = found.expansion, k
         return self
@@ -150,6 +152,10 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
         """The logarithm of `predict_proba`, without its underflow."""
         return log_softmax(self._logits(X), axis=1)
 
+    @property
+    def temperature_(self) -> float:
+        spread, ratio = float(self.priors_ @ self.centroids_[:, 0] ** 2), float(self.eigenvalues_[0])
+        return spread / ratio if spread > ratio > 0 else 1.0
+
     def _logits(self, X: ArrayLike) -> np.ndarray:
-        offset = np.log(self.priors_) - (self.centroids_**2).sum(axis=1) / 2
-        return project(self._outputs(X), self.centroids_.T, offset=offset)
+        return class_logits(self._outputs(X), self.centroids_, self.priors_) / self.temperature_

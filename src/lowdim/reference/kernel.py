@@ -4,6 +4,8 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 import scipy.linalg
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
 
 def centre_kernel(K: np.ndarray) -> np.ndarray:
@@ -29,6 +31,28 @@ def kernel_fda(K: np.ndarray, y: np.ndarray, ridge: float) -> np.ndarray:
     within = (F - means).T @ (F - means) + penalty
     vectors = scipy.linalg.eigh(means.T @ means / len(F), within / len(F))[1]
     return F @ vectors[:, : -len(classes) : -1]
+
+
+def kernel_fda_temperature(K: np.ndarray, y: np.ndarray, ridge: float) -> float:
+    """From a ridge regression of the classes for each row left out, mapped to the full fit's discriminants."""
+    (F, penalty), scores = _features(K, ridge), kernel_fda(K, y, ridge)
+    F, penalty = np.c_[F, np.ones(len(F))], np.pad(penalty, (0, 1))
+    own = y[:, None] == np.unique(y)
+
+    def weights(rows: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(F[rows].T @ F[rows] + penalty, F[rows].T @ own[rows])
+
+    rows, centroids = np.arange(len(F)), own.T @ scores / own.sum(axis=0)[:, None]
+    left_out = (
+        np.array([F[i] @ weights(rows != i) for i in rows]) @ np.linalg.lstsq(F @ weights(rows), scores)[0]
+    )
+    logits = left_out @ centroids.T - (centroids**2).sum(axis=1) / 2 + np.log(own.mean(axis=0))
+    lead = max(0, (logits[own] - np.where(own, -np.inf, logits).max(axis=1)).min())
+
+    def loss(log: float) -> float:
+        return log + lead / np.exp(log) - log_softmax(logits / np.exp(log), axis=1)[own].sum()
+
+    return np.exp(minimize_scalar(loss, bounds=(0, 50)).x)
 
 
 def kernel_cca(Kx: np.ndarray, Ky: np.ndarray, k: int, ridge: float) -> tuple[np.ndarray, ...]:

@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lowdim._routines.arrays import Matrix, peak_magnitude
-from lowdim._routines.blocks import DOUBLE, SINGLE, float_type, read_rows, round_up
+from lowdim._routines.blocks import (
+    DOUBLE,
+    SINGLE,
+    contiguous,
+    float_type,
+    has_plain_rows,
+    read_rows,
+    round_up,
+)
 from lowdim._routines.metrics import Metric
 from lowdim._routines.pairwise import KERNEL_PARAMETERS, distance_matrix, kernel_matrix
 from lowdim._routines.panels import central_point
@@ -55,11 +63,22 @@ class Kernel(NamedTuple):
         dtype = np.promote_types(dtype, X.dtype)
         if self.name == "precomputed":
             return read_rows(X[:, basis], slice(None), dtype)
-        return self._evaluate(self._shifted(X, dtype), basis)
+        # The tiles widen dense rows as they pack them.
+        is_ready = (
+            self.origin is None
+            and basis.dtype == dtype
+            and not callable(self.name)
+            and has_plain_rows(X, SINGLE)
+        )
+        return self._evaluate(X if is_ready else self._shifted(X, dtype), basis)
 
     def _shifted(self, X: Matrix, dtype: np.dtype) -> Matrix:
         if self.origin is None:
-            return X.astype(dtype, copy=False)
+            return (
+                contiguous(X, dtype)
+                if isinstance(X, np.ndarray) and X.dtype != dtype
+                else X.astype(dtype, copy=False)
+            )
         return read_rows(X, slice(None), dtype) - self.origin.astype(dtype)
 
     def _evaluate(self, X: Matrix, Y: Matrix) -> np.ndarray:

@@ -5,7 +5,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from lowdim._routines.arrays import Matrix, peak_magnitude
 from lowdim._routines.blocks import DOUBLE
@@ -83,6 +83,15 @@ class KernelRidge:
         hat *= -self.penalty
         hat[np.diag_indices_from(hat)] += 1
         return hat
+
+    def residual_shares(self, rows: np.ndarray) -> np.ndarray:
+        """1 - leverage: these rows' residuals over what each would be if it were left out of the fit."""
+        n = len(self._factor)
+        units = np.full((len(rows), n), -1 / n)  # Centred, since the intercept takes the constant direction.
+        units[np.arange(len(rows)), rows] += 1
+        with lapack_threads(n):
+            solved = blas.dtrsm(1.0, self._factor, units.T, lower=True, overwrite_b=True)
+        return self.penalty * np.einsum("ij,ij->j", solved, solved)
 
     def expansion(self, weights: np.ndarray) -> Expansion:
         if self._positive is not None:

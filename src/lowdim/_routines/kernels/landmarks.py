@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import DOUBLE, SINGLE
@@ -19,11 +19,19 @@ from lowdim._routines.scatter import column_moments
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import require_memory
+from lowdim._runtime.pool import map_ranges
 from lowdim._runtime.progress import progress
 from lowdim._runtime.settings import config_context
 
 _LEAST_CANDIDATES, _CANDIDATES_PER_LANDMARK = 4096, 4
-_PROPOSALS = 192
+_PROPOSALS, _TASK_ROWS = 192, 528
+
+
+class Sample(NamedTuple):
+    """The rows that landmarks were chosen from, and their features, which the choice leaves behind."""
+
+    rows: np.ndarray
+    features: np.ndarray
 
 
 class Landmarks(NamedTuple):
@@ -36,6 +44,7 @@ class Landmarks(NamedTuple):
     variances: np.ndarray  # Of each feature among the candidates, roughly descending.
     rounding: dict[str, float]  # By type: the variance that whitening can make of rounded moments.
     noise: float  # The variance that rounded kernel values give a feature.
+    sample: Sample | None = None
     dtype: str = "float64"
     whiten_rows: bool = True  # If not, only the moments are whitened, at a third of the cost.
 
@@ -64,6 +73,12 @@ class Landmarks(NamedTuple):
         """Turn each row of `columns`, a difference of rows of `blocks`, into a difference of features."""
         return columns if self.whiten_rows else project(columns, self.whitener)
 
+    def block_row(self, features: np.ndarray) -> np.ndarray:
+        """The row of a `block` that has these features."""
+        if self.whiten_rows:
+            return features
+        return blas.dtrsv(self.whitener, features, trans=1)
+
     def finish_scatter(self, scatter: np.ndarray) -> np.ndarray:
         return self.finish(np.ascontiguousarray(self.finish(scatter).T))
 
@@ -91,7 +106,11 @@ def choose_landmarks(kernel: Kernel, X: Matrix, count: int, rng: np.random.Gener
             lower = np.tril(factor[pivots])
             whitener = lapack.dtrtri(lower.T)[0]
         else:  # The kernel is 0.
-            pivots, factor, lower, whitener = np.zeros(1, int), np.zeros((1, 1)), *np.zeros((2, 1, 1))
+            pivots, factor, lower, whitener = (
+                np.zeros(1, int),
+                np.zeros((len(candidates), 1)),
+                *np.zeros((2, 1, 1)),
+            )
         columns = project(lower[:: 1 + len(lower) // 64], lower.T)
     gains = np.einsum("ij,ij->i", whitener, whitener)
     spread, peak = columns.var(axis=0), float(np.abs(columns).max())
@@ -101,7 +120,9 @@ def choose_landmarks(kernel: Kernel, X: Matrix, count: int, rng: np.random.Gener
     }
     indices = candidates[pivots]
     basis, variances = kernel.basis(X, indices), column_moments(factor)[2] / len(factor)
-    return Landmarks(kernel, indices, basis, whitener, variances, rounding, EPS64 * peak)
+    return Landmarks(
+        kernel, indices, basis, whitener, variances, rounding, EPS64 * peak, Sample(candidates, factor)
+    )
 
 
 def coordinate_axes(kernel: Kernel, d: int) -> Landmarks:
@@ -123,7 +144,7 @@ def _pivoted_cholesky(
         return _pivoted_cholesky(
             kernel, X[np.ix_(candidates, candidates)], np.arange(len(candidates)), count, rng
         )
-    sample = (X if len(candidates) == X.shape[0] else X[candidates]).astype(DOUBLE, copy=False)
+    sample = X if len(candidates) == X.shape[0] else X[candidates]
     residuals = _diagonal(kernel, X, candidates)
     peak = np.abs(residuals).max()
     floor = peak * (max(1e-12, 30 * data_precision(X)) if kernel.name == "precomputed" else 1e-12)
@@ -139,8 +160,9 @@ def _pivoted_cholesky(
                 return pivots[:found], factor[:, :found]
             n_proposals = min(_PROPOSALS, 2 * (count - found) + 8)
             proposed = rng.choice(len(weights), n_proposals, p=weights / weights.sum())
-            known, proposals = factor[proposed, :found], kernel.basis(sample, proposed)
-            block = kernel.between(sample[proposed], proposals, DOUBLE) - known @ known.T
+            known, rows = factor[proposed, :found], sample[proposed].astype(DOUBLE, copy=False)
+            proposals = proposed if kernel.name == "precomputed" else kernel.basis(rows)
+            block = kernel.between(rows, proposals, DOUBLE) - known @ known.T
             residuals[proposed] = block.diagonal()
             thresholds = np.maximum(rng.random(n_proposals) * weights[proposed], floor)
             accepted = np.empty(n_proposals, np.intp)
@@ -148,16 +170,30 @@ def _pivoted_cholesky(
             accepted = accepted[: loops("gram").accept_pivots(block, thresholds, count - found, accepted)]
             if not len(accepted):
                 continue
-            # The candidates come first, since the second operand is packed for each call.
-            columns = kernel.between(sample, proposals[accepted], DOUBLE)
-            if found:
-                columns = columns - project(factor[:, :found], known[accepted].T)
-            columns = project(columns, lapack.dtrtri(np.triu(block[np.ix_(accepted, accepted)]))[0])
+            inverse = lapack.dtrtri(np.triu(block[np.ix_(accepted, accepted)]))[0]
             new = slice(found, found + len(accepted))
-            factor[:, new], pivots[new], found = columns, proposed[accepted], new.stop
-            residuals -= np.einsum("ij,ij->i", columns, columns)
+            residuals -= _extend(kernel, sample, proposals[accepted], known[accepted], inverse, factor)
+            pivots[new], found = proposed[accepted], new.stop
             residuals[pivots[new]] = 0
             advance()
+
+
+def _extend(
+    kernel: Kernel, X: Matrix, basis: Matrix, known: np.ndarray, inverse: np.ndarray, factor: np.ndarray
+) -> np.ndarray:
+    """Fill the factor's columns for the pivots `basis`, whose earlier ones are `known`. Return their squares."""
+    (count, found), (n, d), weights = known.shape, X.shape, np.ascontiguousarray(known.T)
+
+    def work(start: int, stop: int) -> np.ndarray:
+        columns = kernel.between(X[start:stop], basis, DOUBLE)
+        if found:
+            columns = columns - project(factor[start:stop, :found], weights)
+        factor[start:stop, found : found + count] = columns = project(columns, inverse)
+        return np.einsum("ij,ij->i", columns, columns)
+
+    # Each task packs the pivots again, so it takes more rows than that. A callable holds the GIL.
+    seconds = 0 if callable(kernel.name) else n * count * (d + found + count) * 2e-11
+    return np.concatenate(map_ranges(work, n, seconds, multiple=_TASK_ROWS))
 
 
 def _diagonal(kernel: Kernel, X: Matrix, rows: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from lowdim._routines.kernels.gram import Gram, KernelRidge, centred_gram, warn_
 from lowdim._routines.kernels.landmarks import Landmarks, coordinate_axes
 from lowdim._routines.kernels.symmetric import are_few, symmetric_eigenpairs
 from lowdim._routines.moments import Moments, merge, summarise
-from lowdim._routines.projection import inverse_or_zero
+from lowdim._routines.projection import inverse_or_zero, project
 from lowdim._routines.streams import Blocks
 from lowdim._runtime.memory import memory_budget, require_memory
 
@@ -61,12 +61,19 @@ def landmark_components(landmarks: Landmarks, X: Matrix, k: int | None) -> Compo
     landmarks = for_components(landmarks, k, float_type(X))
     n, m = X.shape[0], len(landmarks.indices)
     require_memory(24 * n * (k or m), "The embedding", "Lower n_components.")
-    n_bytes = n * m * np.dtype(landmarks.dtype).itemsize
-    # Kept blocks spare the scores a second evaluation of the kernel.
-    can_keep = not landmarks.whiten_rows and 4 * n_bytes <= memory_budget(4 * n_bytes)
-    kept = list(landmarks.blocks(X)) if can_keep else []
-    values, expansion = finish_components(landmarks, _moments(landmarks, X, kept), k)
-    scores = expansion.of_blocks(kept, float_type(X)) if kept else expansion.at(X)
+    if landmarks.sample is not None and len(landmarks.sample.rows) == n:
+        features = landmarks.sample.features
+        moments = summarise(features)
+        values, axes = _principal_axes(moments.scatter, n * landmarks.noise, k)
+        expansion = landmarks.expansion(landmarks.block_row(moments.mean), axes)
+        scores = project(features, axes, moments.mean)
+    else:
+        n_bytes = n * m * np.dtype(landmarks.dtype).itemsize
+        # Kept blocks spare the scores a second evaluation of the kernel.
+        can_keep = not landmarks.whiten_rows and 4 * n_bytes <= memory_budget(4 * n_bytes)
+        kept = list(landmarks.blocks(X)) if can_keep else []
+        values, expansion = finish_components(landmarks, _moments(landmarks, X, kept), k)
+        scores = expansion.of_blocks(kept, float_type(X)) if kept else expansion.at(X)
     signs = canonical_signs(scores)
     vectors = scores * (signs * inverse_or_zero(np.sqrt(values)))
     return Components(values, vectors, expansion.scaled(signs))
@@ -76,7 +83,7 @@ def components_in_blocks(
     landmarks: Landmarks, blocks: Blocks, k: int | None, dtype: np.dtype
 ) -> tuple[np.ndarray, Expansion]:
     """The same without the vectors, which have a row for each row. A second pass settles the signs."""
-    landmarks = for_components(landmarks, k, dtype)
+    landmarks = for_components(landmarks._replace(sample=None), k, dtype)  # It is sent to each worker.
     values, expansion = finish_components(landmarks, blocks.reduce(partial(_moments, landmarks), merge), k)
     deciding = blocks.reduce(partial(_deciding_scores, expansion), _merge_deciding)
     return values, expansion.scaled(canonical_signs(deciding))
@@ -105,11 +112,18 @@ def for_components(landmarks: Landmarks, k: int | None, dtype: np.dtype) -> Land
 def finish_components(landmarks: Landmarks, moments: Moments, k: int | None) -> tuple[np.ndarray, Expansion]:
     """The eigenvalues and the coordinates, from the merged moments of `landmarks.blocks`."""
     scatter = landmarks.finish_scatter(moments.scatter)
-    values, axes = symmetric_eigenpairs((scatter + scatter.T) / 2, k)
-    floor = _SMALLEST_SHARE * values[0] + moments.weight * landmarks.noise
-    values, missing = np.where(values > floor, values, 0.0), (k or len(values)) - len(values)
-    axes = np.pad(axes * (values > 0), ((0, 0), (0, missing)))
-    return np.pad(values, (0, missing)), landmarks.expansion(moments.mean, axes)
+    values, axes = _principal_axes((scatter + scatter.T) / 2, moments.weight * landmarks.noise, k)
+    return values, landmarks.expansion(moments.mean, axes)
+
+
+def _principal_axes(scatter: np.ndarray, noise: float, k: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """k eigenpairs, or all. Those beyond the rank are zeros."""
+    values, axes = symmetric_eigenpairs(scatter, k)
+    values, missing = (
+        np.where(values > _SMALLEST_SHARE * values[0] + noise, values, 0.0),
+        (k or len(values)) - len(values),
+    )
+    return np.pad(values, (0, missing)), np.pad(axes * (values > 0), ((0, 0), (0, missing)))
 
 
 def pre_image_map(kernel: Kernel, codes: np.ndarray, X: np.ndarray, alpha: float) -> Expansion:
