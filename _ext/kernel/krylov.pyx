@@ -28,6 +28,32 @@ cdef inline void add_rows(
             store(out + j + v * LANES, sums[v])
 
 
+cdef inline void multiply(const double* A, Py_ssize_t n, Py_ssize_t width, const double* x, double* out) noexcept nogil:
+    """out = A @ x. Only the strips up to the diagonal are read, since the cache is the limit."""
+    cdef const double* rows[VECS]
+    cdef vec weights[VECS]
+    cdef vec dots[VECS]
+    cdef vec sums, values
+    cdef Py_ssize_t i, j, r, corner
+    for j in range(width):
+        out[j] = 0
+    for i from 0 <= i < n by VECS:
+        corner = i - i % (VECS * LANES)
+        for r in range(VECS):
+            rows[r], weights[r], dots[r] = A + min(i + r, n - 1) * width, splat(x[i + r]), splat(0)
+        for j from 0 <= j < corner + VECS * LANES by LANES:
+            sums = load(out + j)
+            for r in range(VECS):
+                values = load(rows[r] + j)
+                sums += weights[r] * values
+                if j < corner:
+                    dots[r] += values * load(x + j)
+            store(out + j, sums)
+        for r in range(VECS):
+            if i + r < n:
+                out[i + r] += total(dots[r])
+
+
 cdef inline double dot(const double* a, const double* b, Py_ssize_t width) noexcept nogil:
     cdef vec even = splat(0), odd = splat(0)
     cdef Py_ssize_t j
@@ -62,9 +88,7 @@ def extend(
     with nogil:
         while step < stop:
             x, recent = &basis[step + 1, 0], min(step + 1, 2)
-            for j in range(width):
-                x[j] = 0
-            add_rows(&A[0, 0], A.shape[0], width, &basis[step, 0], x)
+            multiply(&A[0, 0], A.shape[0], width, &basis[step, 0], x)
             length = remove_rows(&basis[step + 1 - recent, 0], recent, width, &scratch[0], x)
             diagonal[step], before = -scratch[recent - 1], 2 * length
             # A round that shrinks the vector little leaves it orthogonal to rounding.

@@ -11,6 +11,7 @@ from lowdim._base.data import require_non_negative, require_squarable, require_s
 from lowdim._base.estimator import Transformer
 from lowdim._base.parameters import CALLABLE, DICT, FINITE, NONE, RANDOM_STATE, Rule, integer, number, one_of
 from lowdim._routines.arrays import Matrix, in_range
+from lowdim._routines.blocks import contiguous
 from lowdim._routines.kernels.function import Expansion, Kernel, resolve_kernel
 from lowdim._routines.pairwise import KERNEL_PARAMETERS
 
@@ -63,6 +64,11 @@ def fit_kernel(X: Matrix, settings: list[Any]) -> Kernel:
         require_squarable(X)
     require_domain(settings[0], X)
     return resolve_kernel(X, *settings)
+
+
+def own_copy(X: Matrix) -> Matrix:
+    """Training rows for a model to keep."""
+    return contiguous(X) if isinstance(X, np.ndarray) and not X.flags.c_contiguous else X.copy()
 
 
 def evaluate(expansion: Expansion, X: Matrix) -> np.ndarray:

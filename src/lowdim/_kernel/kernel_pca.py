@@ -13,7 +13,7 @@ from lowdim._base.data import check_matrix, check_scores
 from lowdim._base.estimator import fitted, fitting
 from lowdim._base.parameters import BOOLEAN, NONE, Rule, generator, integer, number, one_of
 from lowdim._dask import is_dask, refuse_dask
-from lowdim._kernel.base import KernelTransformer, fit_kernel, require_domain, warn_of_zero_components
+from lowdim._kernel.base import KernelTransformer, fit_kernel, own_copy, require_domain, warn_of_zero_components
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.kernels.function import Expansion, median_rows
 from lowdim._routines.kernels.landmarks import choose_landmarks, landmark_candidates
@@ -166,7 +166,7 @@ class KernelPCA(KernelTransformer):
         kernel = fit_kernel(rows, self._settings())
         k = self.n_components and min(self.n_components, rows.shape[0])
         if self.n_landmarks is None:
-            self.X_fit_, self.landmark_indices_ = rows.copy() if self.copy_X else rows, None
+            self.X_fit_, self.landmark_indices_ = own_copy(rows) if self.copy_X else rows, None
             values, vectors, expansion = exact_components(kernel, self.X_fit_, k)
         else:
             landmarks = choose_landmarks(kernel, rows, self.n_landmarks, generator(self.random_state))
