@@ -3,9 +3,10 @@
 An image is converted, centred and multiplied while it is in the cache, so the stack is read once and never copied.
 Every matrix is flat and row by row, with the room to spare that stack.pxd asks for.
 """
+from libc.string cimport memcpy
 from element cimport real, vec
 from simd cimport *
-from source cimport Source, read_block, view_source
+from source cimport Source, first_cache_line, read_block, view_source
 from stack cimport *
 from tile cimport TILE_SIZE, multiply_tile
 
@@ -15,7 +16,7 @@ cdef enum:
     RUN = 256
     WIDEST = 2 + (TILE_VECS > 2)  # vectors in a strip
 
-enough_rows = ENOUGH_ROWS
+enough_rows, lanes = ENOUGH_ROWS, LANES
 
 
 cdef inline void multiply_strip(
@@ -87,23 +88,37 @@ def copy_stack(images, Py_ssize_t top, Py_ssize_t bottom, real[:, :, ::1] out):
             row.start += step
 
 
+cdef const real* with_room(const real[:, ::1] matrix, real* out) noexcept:
+    """A copy in scratch, where a tile may read past its end; NULL for None."""
+    if matrix is None:
+        return NULL
+    return <const real*> memcpy(out, &matrix[0, 0], matrix.shape[0] * matrix.shape[1] * sizeof(real))
+
+
 def project(
-    images, const real[:, ::1] centre, const real[:, ::1] left, const real[:, ::1] right, real[::1] image,
-    real[::1] reduced, real[:, :, ::1] out,
+    images, const real[:, ::1] centre, const real[:, ::1] left, const real[:, ::1] right, memory, starts,
+    real[:, :, ::1] out,
 ):
-    """out[i] = left.T @ (images[i] - centre) @ right. `centre` and `left` may be None."""
+    """out[i] = left.T @ (images[i] - centre) @ right. `centre` and `left` may be None.
+
+    From its first cache line, `memory` holds `right`, then at `starts` the product on the left, `left` and an image.
+    """
     cdef Stack stack = view_stack(images)
     cdef Py_ssize_t rows = out.shape[1], width = stack.width, i
+    cdef real* spare = first_cache_line(memory)
+    cdef const real* V = with_room(right, spare)
+    cdef real* reduced = spare + <Py_ssize_t> starts[0]
+    cdef const real* U = with_room(left, spare + <Py_ssize_t> starts[1])
+    cdef real* image = spare + <Py_ssize_t> starts[2] if U else reduced
     cdef const real* origin = NULL
-    cdef bint has_left = left is not None
     if centre is not None:
         origin = &centre[0, 0]
     with nogil:
         for i in range(stack.n):
-            read_centred(&stack, i, origin, &image[0] if has_left else &reduced[0])
-            if has_left:
-                multiply(&left[0, 0], 1, rows, &image[0], rows, stack.height, width, False, &reduced[0])
-            multiply(&reduced[0], width, 1, &right[0, 0], rows, width, out.shape[2], False, &out[i, 0, 0])
+            read_centred(&stack, i, origin, image)
+            if U:
+                multiply(U, 1, rows, image, rows, stack.height, width, False, reduced)
+            multiply(reduced, width, 1, V, rows, width, out.shape[2], False, &out[i, 0, 0])
 
 
 cdef void read_rows(
@@ -122,38 +137,52 @@ cdef void read_rows(
 
 def add_products(
     images, partners, const real[:, :, ::1] centres, const Py_ssize_t[::1] labels, bint transposed,
-    const real[:, ::1] basis, real[:, ::1] spare, real[::1] product, double[:, ::1] sums,
+    const real[:, ::1] basis, memory, starts, double[:, ::1] sums,
 ):
     """sums += A.T @ B over the stack, where A = basis.T @ (image - centres[label]), transposed first if asked.
 
     B is made likewise from `partners`, uncentred. If they are None, B is A and only the lower triangle is right.
-    `centres`, `labels` and `basis` may be None. Each of the four rows of `spare` holds an image and ENOUGH_ROWS rows.
+    `centres`, `labels` and `basis` may be None. From its first cache line, `memory` holds a product, then at `starts`
+    the rows of A and of B (an image's and ENOUGH_ROWS more), an image, its transpose and `basis`.
     """
     cdef bint alone = partners is None, centred = centres is not None, labelled = labels is not None
     cdef Stack stack = view_stack(images), others = view_stack(images if alone else partners)
     cdef Py_ssize_t width = sums.shape[0], rows = stack.width if transposed else stack.height
     cdef Py_ssize_t filled = 0, i, j, start
-    cdef const real* axes = NULL
     cdef const real* centre = NULL
-    cdef real* a = &spare[2, 0]
-    cdef real* b = a if alone else &spare[3, 0]
+    cdef real* product = first_cache_line(memory)
+    cdef real* a = product + <Py_ssize_t> starts[0]
+    cdef real* b = a if alone else product + <Py_ssize_t> starts[1]
+    cdef real* image = product + <Py_ssize_t> starts[2]
+    cdef real* turned = product + <Py_ssize_t> starts[3]
+    cdef const real* axes = with_room(basis, product + <Py_ssize_t> starts[4])
     cdef double* out = &sums[0, 0]
     if basis is not None:
-        axes, rows = &basis[0, 0], basis.shape[1]
+        rows = basis.shape[1]
     with nogil:
         for i in range(stack.n):
             if centred:
                 centre = &centres[labels[i] if labelled else 0, 0, 0]
-            read_rows(&stack, i, centre, transposed, axes, rows, &spare[0, 0], &spare[1, 0], a + filled * width)
+            read_rows(&stack, i, centre, transposed, axes, rows, image, turned, a + filled * width)
             if not alone:
-                read_rows(&others, i, NULL, transposed, axes, rows, &spare[0, 0], &spare[1, 0], b + filled * width)
+                read_rows(&others, i, NULL, transposed, axes, rows, image, turned, b + filled * width)
             filled += rows
             if filled >= ENOUGH_ROWS or i == stack.n - 1:
                 for start from 0 <= start < filled by RUN:
                     multiply(
                         a + start * width, 1, width, b + start * width, width, min(filled - start, <Py_ssize_t> RUN),
-                        width, alone, &product[0],
+                        width, alone, product,
                     )
                     for j in range(width * width):
                         out[j] += <double> product[j]
                 filled = 0
+
+
+def mirror(matrix):
+    """Copy the lower triangle over the upper."""
+    cdef double[:, ::1] values = matrix
+    cdef Py_ssize_t i, j
+    for i in range(values.shape[0]):
+        for j in range(i):
+            values[j, i] = values[i, j]
+    return matrix

@@ -8,7 +8,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from lowdim import KNeighborsClassifier, TwoDLDA, TwoDLMMDA, TwoDPCA
 from lowdim._routines.image import margin
-from lowdim._routines.image.subspaces import discriminant_image_axes, image_classes, principal_image_axes
+from lowdim._routines.image.subspaces import (
+    discriminant_image_axes,
+    image_classes,
+    mean_image,
+    principal_image_axes,
+)
 from lowdim._routines.moments import merge_classes
 from lowdim._runtime.blas import blas_threads
 from lowdim.reference import image as reference
@@ -90,7 +95,7 @@ def test_moments_of_parts_merge():
     merged = reduce(merge_classes, (image_classes(X[part]).summarise() for part in parts))
     assert_allclose(principal_image_axes(merged, 3)[0].vectors.T, TwoDPCA(3).fit(X).components_, atol=1e-12)
     merged = reduce(merge_classes, (image_classes(X[part], y[part], 4).summarise() for part in parts))
-    axes = discriminant_image_axes(merged, 4, 3, 1e-4)
+    axes = discriminant_image_axes(merged, mean_image(merged, 4), 3, 1e-4)
     assert_allclose(axes.vectors.T, TwoDLDA(3).fit(X, y).components_, atol=1e-12)
 
 

@@ -140,13 +140,14 @@ class TwoDLDA(SupervisedSubspace):
         self._moments = summarise() if earlier is None else merge_classes(earlier, summarise())
 
         def best_axes(moments: ClassMoments, k: int) -> Axes:
-            return discriminant_image_axes(moments, n_classes, k, self.tol)
+            return discriminant_image_axes(moments, mean_image(moments, n_classes), k, self.tol)
 
-        left, right = None, best_axes(self._moments, n_columns)
+        mean = mean_image(self._moments, n_classes)
+        left, right = None, discriminant_image_axes(self._moments, mean, n_columns, self.tol)
         if n_rows:
             for _ in range(self.n_sweeps):
                 left = best_axes(summarise(transposed=True, basis=right.vectors), n_rows)
                 right = best_axes(summarise(basis=left.vectors), n_columns)
-        self._keep(mean_image(self._moments, n_classes), left, right, dtype)
+        self._keep(mean, left, right, dtype)
         self.eigenvalues_ = right.values
         return self

@@ -115,7 +115,10 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
         what = f"Separating {len(self.classes_):,} classes"
         require_memory(32 * len(self.classes_) ** 2, what, "Check that y holds class labels.")
         if self.n_landmarks is None:
-            self.landmark_indices_, found = None, exact_discriminants(kernel, own_copy(rows), labels, self.ridge)
+            self.landmark_indices_, found = (
+                None,
+                exact_discriminants(kernel, own_copy(rows), labels, self.ridge),
+            )
         else:
             landmarks = choose_landmarks(kernel, rows, self.n_landmarks, generator(self.random_state))
             self.landmark_indices_ = landmarks.indices

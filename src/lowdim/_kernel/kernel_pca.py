@@ -13,7 +13,13 @@ from lowdim._base.data import check_matrix, check_scores
 from lowdim._base.estimator import fitted, fitting
 from lowdim._base.parameters import BOOLEAN, NONE, Rule, generator, integer, number, one_of
 from lowdim._dask import is_dask, refuse_dask
-from lowdim._kernel.base import KernelTransformer, fit_kernel, own_copy, require_domain, warn_of_zero_components
+from lowdim._kernel.base import (
+    KernelTransformer,
+    fit_kernel,
+    own_copy,
+    require_domain,
+    warn_of_zero_components,
+)
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.kernels.function import Expansion, median_rows
 from lowdim._routines.kernels.landmarks import choose_landmarks, landmark_candidates

@@ -34,7 +34,7 @@ def kernel_fda(K: np.ndarray, y: np.ndarray, ridge: float) -> np.ndarray:
 
 
 def kernel_fda_temperature(K: np.ndarray, y: np.ndarray, ridge: float) -> float:
-    """From a ridge regression of the classes for each row left out, mapped to the full fit's discriminants."""
+    """From a ridge regression of the classes without each row, mapped to the full fit's discriminants."""
     (F, penalty), scores = _features(K, ridge), kernel_fda(K, y, ridge)
     F, penalty = np.c_[F, np.ones(len(F))], np.pad(penalty, (0, 1))
     own = y[:, None] == np.unique(y)

@@ -6,6 +6,7 @@ diagonal, block by block.
 """
 
 import operator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,12 @@ from lowdim._routines.scatter import gram_about
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import require_memory
-from lowdim._runtime.pool import map_ranges, reduce_tasks
+from lowdim._runtime.pool import map_ranges, map_tasks, reduce_tasks
 from lowdim._runtime.progress import progress
 
 _BLOCK = 512
+# For some rows: a term of HX, and a term of the sums of the weights of every row.
+_Part = tuple[slice, np.ndarray, np.ndarray]
 
 
 class Margin(NamedTuple):
@@ -44,15 +47,14 @@ def laplacian_margin(images: np.ndarray, labels: np.ndarray, alpha: float, width
     images, mean, dtype = stack.images, stack.mean(), float_type(images)
     squares = _squared_distances(images, mean, dtype)
     # float32 needs its range, and loses the exponents of a narrow similarity.
-    typical = squares.mean()
+    typical = float(squares.sum()) / len(squares)
     if dtype == SINGLE and not (1e-20 < typical < 1e20 and 100 * (width or typical) > typical):
         dtype, squares = DOUBLE, _squared_distances(images, mean, DOUBLE)
     require_finite_squares(squares)
     width = width or 2 * float(squares.sum()) / (len(images) - 1) or 1.0
     require_memory(images.size * dtype.itemsize, "A float copy of the images", "Use fewer or smaller images.")
     pairs = _Pairs(images.reshape(len(images), -1), mean.ravel().astype(dtype), squares, labels, alpha, width)
-    with blas_threads(1):
-        return Margin(images, mean, pairs.mix().reshape(images.shape), width)
+    return Margin(images, mean, pairs.mix().reshape(images.shape), width)
 
 
 def alternate(
@@ -108,51 +110,52 @@ class _Pairs:
             -1 / n,
             min(1 / width, 1e300),
         )
-        self._stopped = False
         n_strips = -(-n // _BLOCK) if n > 2 * _BLOCK else 1  # A lone strip has all the threads.
         self._strips = [slice(n * i // n_strips, n * (i + 1) // n_strips) for i in range(n_strips)]
 
     def mix(self) -> np.ndarray:
         """HX"""
-        (n, d), mixed = self._X.shape, self._mixed
-        longest_first = range(len(self._strips))[::-1]
-        scratch_bytes = 3 * _BLOCK * (d + _BLOCK) * mixed.itemsize
-        sums = reduce_tasks(
-            self._mix_unless_stopped, operator.iadd, longest_first, scratch_bytes=scratch_bytes, label="pairs"
-        )
+        (n, d), mixed, strips = self._X.shape, self._mixed, self._strips
+        scratch_bytes = 4 * _BLOCK * (d + _BLOCK) * mixed.itemsize
+        map_tasks(self._mix_within, strips, scratch_bytes=scratch_bytes)
+        if len(strips) == 1:
+            return mixed
+        # Each task centres its own strip again, so a strip makes 16 at most.
+        sums, size = np.zeros(n), -(-len(strips) // 16)
+        tasks = [
+            (rows, strips[j : min(j + size, i)]) for i, rows in enumerate(strips) for j in range(0, i, size)
+        ]
+
+        def add(part: _Part, following: _Part) -> _Part:
+            mixed[part[0]] += part[1]
+            sums[:] += part[2]
+            return following
+
+        with blas_threads(1):
+            last = reduce_tasks(self._mix_between, add, tasks, scratch_bytes=scratch_bytes, label="pairs")
+        add(last, last)
         halves = (sums / 2).astype(mixed.dtype)[:, None]
 
         def add_diagonal(start: int, stop: int) -> None:
             for rows in row_slices(start, stop, 8 * d):
                 mixed[rows] -= halves[rows] * self._centred(rows)
 
-        if len(self._strips) > 1:
-            map_ranges(add_diagonal, n, n * d * 1e-9)
+        map_ranges(add_diagonal, n, n * d * 1e-9)
         return mixed
 
-    def _mix_unless_stopped(self, strip: int) -> np.ndarray:
-        """A strip takes seconds, and Ctrl-C would otherwise wait for those of the other threads."""
-        try:
-            return self._mix_strip(strip)
-        except BaseException:
-            self._stopped = True
-            raise
+    def _mix_between(self, task: tuple[slice, list[slice]]) -> _Part:
+        """The pairs of a strip with some earlier ones."""
+        (rows, earlier), sums = task, np.zeros(len(self._X))
+        own = self._centred(rows)
 
-    def _mix_strip(self, strip: int) -> np.ndarray:
-        """Fill a strip of HX. Return the sums of its pairs with earlier strips, which the diagonal lacks."""
-        rows, sums = self._strips[strip], np.zeros(len(self._X))
-        self._mix_within(rows)
-        own = self._centred(rows) if strip else np.empty(0)
-        for columns in self._strips[:strip]:
-            if self._stopped:
-                break
+        def term(columns: slice) -> np.ndarray:
             other = self._centred(columns)
             block = own @ other.T
-            row_sums, column_sums = self._weigh(block, rows, columns)
+            row_sums, sums[columns] = self._weigh(block, rows, columns)
             sums[rows] += row_sums
-            sums[columns] += column_sums
-            self._mixed[rows] += block @ other
-        return sums
+            return block @ other
+
+        return rows, reduce(operator.iadd, map(term, earlier)), sums
 
     def _mix_within(self, rows: slice) -> None:
         """The pairs inside a strip."""
@@ -166,7 +169,9 @@ class _Pairs:
         def work(start: int, stop: int) -> None:
             kernel.mix_lower(images, centre, lower, start, stop, scratch((n, kernel.panel_width), dtype), out)
 
-        map_ranges(work, d, n * out.nbytes * 1.2e-12, multiple=kernel.panel_width)
+        map_ranges(
+            work, d, n * out.size * 8e-11 / loops("image_products", dtype).lanes, multiple=kernel.panel_width
+        )
 
     def _weigh(self, gram: np.ndarray, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
         row_sums, column_sums = np.empty(len(gram)), scratch(gram.shape[1] + SPARE, gram.dtype)

@@ -52,7 +52,7 @@ class ImageClasses(NamedTuple):
         """
         means = self.means.transpose(0, 2, 1) if transposed else self.means
         means = means if basis is None else basis.T @ means
-        weights, rows = np.repeat(self.counts, means.shape[1]), means.reshape(-1, means.shape[2])
+        weights, rows = self.counts.repeat(means.shape[1]), means.reshape(-1, means.shape[2])
         total, is_single = float(weights.sum()), float_type(self.images) == SINGLE
 
         def within(dtype: np.dtype) -> Moments:
@@ -84,13 +84,10 @@ def image_classes(images: np.ndarray, labels: np.ndarray | None = None, n_classe
     rows = images.reshape(len(images), -1)
     # Threads gain nothing from sharing out the rows of small classes, so there they share out the pixels.
     seconds = rows.size / 1e10 if len(rows) < 32 * n_classes else 0
-    means = np.empty((n_classes, rows.shape[1]))
-
-    def work(start: int, stop: int) -> np.ndarray:
-        counts, means[:, start:stop] = group_means(rows[:, start:stop], labels, n_classes)
-        return counts
-
-    counts = map_ranges(work, rows.shape[1], seconds)[0]
+    parts = map_ranges(
+        lambda start, stop: group_means(rows[:, start:stop], labels, n_classes), rows.shape[1], seconds
+    )
+    counts, means = parts[0] if len(parts) == 1 else (parts[0][0], np.hstack([means for _, means in parts]))
     return ImageClasses(images, labels, counts, means.reshape(n_classes, *images.shape[1:]))
 
 
@@ -119,7 +116,7 @@ def merge_sides(a: list[ClassMoments], b: list[ClassMoments]) -> list[ClassMomen
 
 def mean_image(moments: ClassMoments, n_classes: int) -> np.ndarray:
     height = len(moments.means) // n_classes
-    return _weighted_mean(moments.weights[::height].copy(), moments.means.reshape(n_classes, height, -1))
+    return _weighted_mean(moments.weights[::height], moments.means.reshape(n_classes, height, -1))
 
 
 def top_axes(matrix: np.ndarray, k: int) -> Axes:
@@ -135,15 +132,13 @@ def principal_image_axes(moments: ClassMoments, k: int) -> tuple[Axes, float]:
     return Axes(vectors, np.maximum(variances, 0)), float(covariance.trace())
 
 
-def discriminant_image_axes(moments: ClassMoments, n_classes: int, k: int, tol: float) -> Axes:
-    """Fisher's axes with their ratios of between to within scatter; zeros beyond the rank.
+def discriminant_image_axes(moments: ClassMoments, mean: np.ndarray, k: int, tol: float) -> Axes:
+    """Fisher's axes about the `mean_image`, with their ratios; zeros beyond the rank.
 
     The features of an axis have unit variance within classes, on average. That spread counts as at least
     `tol` times the total, so an axis on which no class varies ranks first and stays finite.
     """
-    within, width = moments.within, moments.means.shape[1]
-    height, rows = len(moments.means) // n_classes, moments.means
-    mean = mean_image(moments, n_classes)
+    within, rows, (height, width) = moments.within, moments.means, mean.shape
     between = scatter_about((rows,), mean, DOUBLE, np.arange(len(rows)) % height, moments.weights)
     require_finite_squares(between.diagonal())
     shares, found = generalized_eigenpairs(between, within._replace(scatter=within.scatter + between), k)
@@ -156,4 +151,6 @@ def discriminant_image_axes(moments: ClassMoments, n_classes: int, k: int, tol: 
 
 
 def _weighted_mean(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
-    return group_means(means.reshape(len(means), -1), weights=counts)[1].reshape(means.shape[1:])
+    """Exact where the classes agree."""
+    origin = means[counts.argmax()]
+    return origin + np.einsum("c,cij->ij", counts / counts.sum(), means - origin)

@@ -181,7 +181,7 @@ def _pivoted_cholesky(
 def _extend(
     kernel: Kernel, X: Matrix, basis: Matrix, known: np.ndarray, inverse: np.ndarray, factor: np.ndarray
 ) -> np.ndarray:
-    """Fill the factor's columns for the pivots `basis`, whose earlier ones are `known`. Return their squares."""
+    """Fill the columns of the new pivots, whose own rows so far are `known`. Return each row's squares."""
     (count, found), (n, d), weights = known.shape, X.shape, np.ascontiguousarray(known.T)
 
     def work(start: int, stop: int) -> np.ndarray:
