@@ -119,12 +119,14 @@ class TwoDLMMDA(SupervisedSubspace):
         """Find the axes of a stack (n, height, width), or of flat rows with `image_shape`."""
         images, labels = self._labelled_images(X, y)
         n_rows, n_columns = self._sides()
-        margin = laplacian_margin(images, labels, self.alpha, self.t)
+        margin = laplacian_margin(images, labels, float(self.alpha), self.t and float(self.t))
         if n_rows is None:
             left, right = None, top_axes(margin.matrix(), n_columns)
             objectives = [float(right.values.sum())]
         else:
-            left, right, objectives, settled = alternate(margin, n_rows, n_columns, self.max_iter, self.tol)
+            left, right, objectives, settled = alternate(
+                margin, n_rows, n_columns, self.max_iter, float(self.tol)
+            )
             if not settled:
                 message = f"TwoDLMMDA had not converged after max_iter={self.max_iter} sweeps."
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)

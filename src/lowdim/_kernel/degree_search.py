@@ -26,8 +26,22 @@ _CHEAP_DIMENSION = 300
 _THREADED_PRODUCTS = 2e8
 
 
-def _take(values: Any, rows: np.ndarray) -> Any:
-    return values.take(rows, axis=0) if isinstance(values, np.ndarray) else _safe_indexing(values, rows)
+class _Taker:
+    """Copies of some rows, each written over the last. Fresh memory for each split costs more than a copy."""
+
+    def __init__(self, X: Matrix) -> None:
+        self._X, self._out = X, np.empty((0, X.shape[1]), X.dtype)
+
+    def __call__(self, rows: np.ndarray) -> Matrix:
+        if not isinstance(self._X, np.ndarray):
+            return self._X[rows]
+        if len(rows) > len(self._out):
+            self._out = np.empty((len(rows), self._X.shape[1]), self._X.dtype)
+        return self._X.take(rows, axis=0, out=self._out[: len(rows)], mode="clip")  # "raise" would buffer it.
+
+
+def _take(y: Any, rows: np.ndarray) -> Any:
+    return y.take(rows, axis=0) if isinstance(y, np.ndarray) else _safe_indexing(y, rows)
 
 
 def _if_estimator_has(name: str) -> Callable[..., Any]:
@@ -201,16 +215,22 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
         errors = self._default_errors if self.scoring is None else self._negated_scores
         positions = np.arange(X.shape[0])
         is_small = X.shape[0] * features.shape[1] ** 2 < _THREADED_PRODUCTS
+        to_fit, to_judge = _Taker(features), _Taker(features)  # A model may keep the rows of its fit.
+
+        def judge(train: np.ndarray, test: np.ndarray) -> list[float]:
+            return errors(clone(self.estimator).fit(to_fit(train), _take(y, train)), to_judge, y, train, test)
+
         with blas_threads(1) if is_small else nullcontext():
-            found = [errors(features, y, positions[train], positions[test]) for train, test in splits]
+            found = [judge(positions[train], positions[test]) for train, test in splits]
         train_error, validation_error = np.mean(found, axis=0)
         return features.shape[1], train_error, validation_error
 
-    def _default_errors(self, X: Matrix, y: ArrayLike, train: np.ndarray, test: np.ndarray) -> list[float]:
+    def _default_errors(
+        self, model: Any, take: _Taker, y: ArrayLike, train: np.ndarray, test: np.ndarray
+    ) -> list[float]:
         """The share of rows misclassified, or the mean squared error. One `predict` serves both parts."""
         both = np.concatenate([train, test])
-        rows, truth = _take(X, both), np.asarray(y)[both].reshape(len(both), -1)
-        model = clone(self.estimator).fit(_take(X, train), _take(y, train))
+        rows, truth = take(both), np.asarray(y)[both].reshape(len(both), -1)
         predicted = np.asarray(model.predict(rows)).reshape(truth.shape)
         if is_classifier(model):
             losses = (predicted != truth).any(axis=1)
@@ -219,10 +239,11 @@ class PolynomialDegreeSearch(MetaEstimatorMixin, Estimator):
             losses = np.square(predicted - truth.astype(np.float64))
         return [losses[: len(train)].mean(), losses[len(train) :].mean()]
 
-    def _negated_scores(self, X: Matrix, y: ArrayLike, train: np.ndarray, test: np.ndarray) -> list[float]:
-        model = clone(self.estimator).fit(_take(X, train), _take(y, train))
+    def _negated_scores(
+        self, model: Any, take: _Taker, y: ArrayLike, train: np.ndarray, test: np.ndarray
+    ) -> list[float]:
         scorer = check_scoring(model, self.scoring)
-        return [0 - float(scorer(model, _take(X, rows), _take(y, rows))) for rows in (train, test)]
+        return [0 - float(scorer(model, take(rows), _take(y, rows))) for rows in (train, test)]
 
     def _polynomial(self, degree: int) -> PolynomialFeatures:
         polynomial = PolynomialFeatures(

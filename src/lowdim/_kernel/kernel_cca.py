@@ -10,7 +10,14 @@ from sklearn.utils import Tags
 from lowdim._base.data import check_matrix
 from lowdim._base.estimator import fitted, fitting
 from lowdim._base.parameters import BOOLEAN, Rule, generator, integer, number, require_at_most
-from lowdim._kernel.base import KERNEL_RULES, KernelTransformer, evaluate, fit_kernel, own_copy, warn_of_zero_components
+from lowdim._kernel.base import (
+    KERNEL_RULES,
+    KernelTransformer,
+    evaluate,
+    fit_kernel,
+    own_copy,
+    warn_of_zero_components,
+)
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.kernels.canonical import exact_correlations, landmark_correlations
 from lowdim._routines.kernels.landmarks import choose_landmarks

@@ -20,7 +20,7 @@ from lowdim._kernel.base import (
     require_domain,
     warn_of_zero_components,
 )
-from lowdim._routines.arrays import Matrix
+from lowdim._routines.arrays import Matrix, in_range
 from lowdim._routines.kernels.function import Expansion, median_rows
 from lowdim._routines.kernels.landmarks import choose_landmarks, landmark_candidates
 from lowdim._routines.kernels.principal import (
@@ -232,7 +232,7 @@ class KernelPCA(KernelTransformer):
         self._expansion = expansion.scaled(np.ones(kept))
 
     def _embedding(self) -> np.ndarray:
-        return self.eigenvectors_ * np.sqrt(self.eigenvalues_).astype(self.eigenvectors_.dtype)
+        return in_range(self.eigenvectors_ * np.sqrt(self.eigenvalues_), self.eigenvectors_.dtype)
 
     def _codes(self, coordinates: np.ndarray) -> np.ndarray:
         """A model with no components still has a pre-image, the mean."""

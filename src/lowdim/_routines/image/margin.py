@@ -73,7 +73,7 @@ def alternate(
             right = top_axes(margin.matrix(basis=left.vectors), n_columns)
             objectives.append(float(right.values.sum()))
             advance()
-            if objectives[-1] - left.values.sum() <= tol * np.abs(right.values).sum() + floor:
+            if objectives[-1] - left.values.sum() <= tol * float(np.abs(right.values).sum()) + floor:
                 return left, right, objectives, True
     return left, right, objectives, False
 

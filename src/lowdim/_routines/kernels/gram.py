@@ -65,7 +65,7 @@ class KernelRidge:
         K, noise = self.gram.centred, self.gram.noise or 1.0
         with lapack_threads(len(K)):
             self._positive = None if kernel.is_definite else _keep_positive_part(K, noise)
-            self.penalty = max(ridge * (K.trace() / len(K) if relative else 1), 100 * noise)
+            self.penalty = max(scaled_ridge(ridge, K.trace() / len(K) if relative else 1), 100 * noise)
             self.resolution = noise / self.penalty  # The error of `hat`'s eigenvalues.
             self._factor, failed = _cholesky(K, self.penalty)
         if failed:
@@ -97,6 +97,11 @@ class KernelRidge:
         if self._positive is not None:
             weights = self._positive @ (self._positive.T @ weights)
         return self.gram.expansion(weights)
+
+
+def scaled_ridge(ridge: float, variance: float) -> float:
+    """Their product, held in range. So large a penalty already leaves nothing of the data."""
+    return min(float(ridge) * float(variance), 1e305)
 
 
 def warn_indefinite(lowest: float, highest: float) -> None:

@@ -13,6 +13,7 @@ from scipy.linalg import blas, lapack
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import DOUBLE, SINGLE
 from lowdim._routines.kernels.function import Expansion, Kernel, block_slices
+from lowdim._routines.kernels.gram import scaled_ridge
 from lowdim._routines.moments import EPS32, EPS64, data_precision
 from lowdim._routines.projection import project
 from lowdim._routines.scatter import column_moments
@@ -55,11 +56,14 @@ class Landmarks(NamedTuple):
         return self._replace(whiten_rows=not self.rounding["float64"] < 1e-5 * variance)
 
     def for_ridge(self, ridge: float, n: int) -> "Landmarks":
-        return self.resolving(ridge * self.variances.sum() / n)
+        return self.resolving(scaled_ridge(ridge, self.variances.sum() / n))
 
     def penalty(self, ridge: float, scatter: np.ndarray, n: int) -> float:
         """The ridge in units of the total variance, and never less than the rounding of this scatter."""
-        return max(ridge * scatter.trace() / n, 1e-13 * scatter.trace(), 100 * n * self.noise) or 1.0
+        return (
+            max(scaled_ridge(ridge, scatter.trace() / n), 1e-13 * scatter.trace(), 100 * n * self.noise)
+            or 1.0
+        )
 
     def block(self, X: Matrix) -> np.ndarray:
         """What to summarise: the features of X's rows, or their kernel values, which `finish` will whiten."""

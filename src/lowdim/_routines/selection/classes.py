@@ -19,6 +19,8 @@ from lowdim._runtime.memory import require_memory
 FEWER_COLUMNS = "Keep fewer columns first, as with SelectKBest(fisher_score)."
 # A pass over X for one row of a scatter matrix costs as much as this many rows of the whole product.
 _PASS_COST = 30
+# Fewer take less time in NumPy than setting up the tiles does.
+_FEW_PRODUCTS = 2e5
 
 
 class Classes:
@@ -111,7 +113,7 @@ class Covariances:
         self.classes, self.pooled = classes, pooled
         self.diagonals = classes.variances
         if pooled:
-            self.diagonals = classes.within + np.outer([0, 1], classes.between)
+            self.diagonals = np.array([within := classes.within, within + classes.between])
         self._counts = np.array([len(classes.labels)]) if pooled else classes.counts
         self._from_rows = len(classes.labels) < len(self._counts) * classes.X.shape[1]
         self._by_passes = False
@@ -122,10 +124,10 @@ class Covariances:
         X = self.classes.X
         self._by_passes = n_rows * _PASS_COST < X.shape[1] and has_plain_rows(X, X.dtype)
 
-    def rows(self, which: slice) -> np.ndarray:
+    def rows(self, which: slice, *, from_rows: bool = False) -> np.ndarray:
         """Some rows of every matrix."""
         classes = self.classes
-        if self._from_rows:
+        if from_rows or self._from_rows:
             rows = np.array([part[:, which].T @ part for part in self._residuals])
         else:
             rows = self._scatter_rows(classes.columns[which]).take(classes.columns, axis=2)
@@ -138,7 +140,8 @@ class Covariances:
 
     def matrices(self) -> np.ndarray:
         self._require_memory(2 * len(self.diagonals) + 4, len(self.classes.columns))
-        return self.rows(slice(None))
+        n, d = self.classes.X.shape
+        return self.rows(slice(None), from_rows=n * d * (d + 30) < _FEW_PRODUCTS)
 
     def total(self) -> np.ndarray:
         """The covariance of all rows, from those of the classes."""
