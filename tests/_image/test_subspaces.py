@@ -141,6 +141,21 @@ def test_one_image_of_each_class(method):
         method().fit(X, 0 * y)
 
 
+@pytest.mark.parametrize("options", [{"tol": 1.7e308}, {"t": np.float32(1e38)}, {"t": 1e-300}])
+def test_lmmda_takes_extreme_parameters(options, dtype):
+    X, y = labelled(20, 6, 5)
+    assert np.isfinite(TwoDLMMDA((2, 2), **options).fit_transform(X.astype(dtype), y)).all()
+
+
+@pytest.mark.parametrize("name", ["mean_", "components_", "row_components_"])
+def test_an_assigned_attribute_of_the_wrong_shape_is_refused(name):
+    X, _ = labelled(20, 6, 5)
+    model = TwoDPCA((2, 2)).fit(X)
+    setattr(model, name, getattr(model, name)[:, :2])
+    with pytest.raises(ValueError, match="do not suit 6 × 5"):
+        model.transform(X)
+
+
 def test_lmmda_with_equal_similarities_is_sb_minus_sw():
     X, y = labelled(50, 9, 8)
     means = np.array([X[y == c].mean(axis=0) for c in range(4)])[y]
@@ -151,7 +166,7 @@ def test_lmmda_with_equal_similarities_is_sb_minus_sw():
     assert_same_axes(model.components_, vectors[:, ::-1], 1e-9)
 
 
-@pytest.mark.parametrize("block", [7, 768])
+@pytest.mark.parametrize("block", [3, 7, 768])
 @pytest.mark.parametrize("n_classes", [2, 40])
 def test_lmmda_objective_is_the_sum_over_pairs(monkeypatch, block, n_classes):
     monkeypatch.setattr(margin, "_BLOCK", block)

@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 
 from lowdim import KernelFDA, LinearDiscriminantAnalysis, pairwise_kernels
-from lowdim._routines.kernels import function
+from lowdim._routines.kernels import function, landmarks
 from lowdim.reference.kernel import centre_kernel, kernel_fda, kernel_fda_temperature, nystroem
 from tests.datasets import normal
 from tests.kernels import assert_same_columns, usps
@@ -65,6 +65,13 @@ def test_new_rows_get_calibrated_probabilities(flipped, most_loss, options):
     probabilities = model.predict_proba(X[test])
     assert log_loss(y[test], probabilities) < most_loss
     assert abs(probabilities.max(axis=1).mean() - model.score(X[test], y[test])) < 0.015 + flipped * 0.75
+
+
+def test_a_sample_of_candidates_gives_nearly_the_same_temperature(monkeypatch):
+    (X, y), model = labelled(1500), KernelFDA(n_landmarks=60, random_state=0)
+    expected = model.fit(X, y).temperature_
+    monkeypatch.setattr(landmarks, "_LEAST_CANDIDATES", 700)
+    assert_allclose(model.fit(X, y).temperature_, expected, rtol=0.15)
 
 
 def test_temperature_ignores_the_order_of_sampled_rows():

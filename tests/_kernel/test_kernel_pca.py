@@ -6,8 +6,16 @@ from scipy.spatial.distance import pdist
 from sklearn import decomposition
 from sklearn.exceptions import NotFittedError
 
-from lowdim import PCA, KernelPCA, LinearDiscriminantAnalysis, config_context, pairwise_kernels
-from lowdim._routines.kernels import function
+from lowdim import (
+    PCA,
+    KernelCCA,
+    KernelFDA,
+    KernelPCA,
+    LinearDiscriminantAnalysis,
+    config_context,
+    pairwise_kernels,
+)
+from lowdim._routines.kernels import function, landmarks
 from lowdim.reference.kernel import centre_kernel, kernel_pca, nystroem
 from tests.datasets import normal
 from tests.kernels import assert_same_columns, usps
@@ -36,7 +44,9 @@ def test_takes_scikit_learns_parameters():
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "laplacian", "chi2"])
-def test_landmarks_give_the_components_of_their_approximation(kernel, dtype, monkeypatch):
+@pytest.mark.parametrize("n_candidates", [700, 1200])
+def test_landmarks_give_the_components_of_their_approximation(kernel, n_candidates, dtype, monkeypatch):
+    monkeypatch.setattr(landmarks, "_LEAST_CANDIDATES", n_candidates)
     monkeypatch.setattr(function, "_BLOCK_VALUES", 1)
     X = abs(cloud(1200, dtype))
     model = KernelPCA(3, kernel=kernel, gamma=0.2, n_landmarks=30, random_state=0)
@@ -152,6 +162,30 @@ def test_constant_data(kernel, n, n_landmarks, dtype):
         assert not model.fit(X).transform(X + 1).any()
     model.set_params(n_components=None)
     assert_allclose(model.fit(X).inverse_transform(model.transform(X)), X)
+
+
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sp.csr_array])
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("method", [KernelPCA, KernelFDA, KernelCCA])
+def test_models_keep_their_own_rows(method, kernel, form):
+    X, new = form(cloud(9)), cloud(4, seed=1)
+    model = method(1, kernel=kernel).fit(X, np.arange(9) % 2)
+    expected = model.transform(new)
+    X *= 0
+    assert_array_equal(model.transform(new), expected)
+
+
+@pytest.mark.parametrize("n_landmarks", [None, 10])
+@pytest.mark.parametrize("method", [KernelFDA, KernelCCA])
+def test_the_largest_ridge_leaves_zeros(method, n_landmarks):
+    X, model = cloud(40), method(1, kernel="poly", ridge=1.7e308, n_landmarks=n_landmarks)
+    with pytest.warns(UserWarning, match="only 0 of"):
+        assert not model.fit(X, np.arange(40) % 2).transform(X).any()
+
+
+def test_coordinates_past_float32_are_refused():
+    with pytest.raises(ValueError, match="overflows float32"):
+        KernelPCA(2, kernel="poly", gamma=1e39).fit_transform(cloud(40, np.float32))
 
 
 def test_values_past_float32():

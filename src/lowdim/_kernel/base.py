@@ -71,6 +71,11 @@ def own_copy(X: Matrix) -> Matrix:
     return contiguous(X) if isinstance(X, np.ndarray) and not X.flags.c_contiguous else X.copy()
 
 
+def detached(expansion: Expansion, X: Matrix) -> Expansion:
+    """With its own copy of the caller's X. Made after the fit, that adds nothing to the peak of memory."""
+    return expansion._replace(basis=own_copy(X)) if expansion.basis is X else expansion
+
+
 def evaluate(expansion: Expansion, X: Matrix) -> np.ndarray:
     require_domain(expansion.kernel.name, X)
     return in_range(expansion.at(X))

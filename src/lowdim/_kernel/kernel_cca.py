@@ -13,9 +13,9 @@ from lowdim._base.parameters import BOOLEAN, Rule, generator, integer, number, r
 from lowdim._kernel.base import (
     KERNEL_RULES,
     KernelTransformer,
+    detached,
     evaluate,
     fit_kernel,
-    own_copy,
     warn_of_zero_components,
 )
 from lowdim._routines.arrays import Matrix
@@ -137,7 +137,7 @@ class KernelCCA(KernelTransformer):
         ridges = [_of_view(self.ridge, view) for view in (0, 1)]
         if self.n_landmarks is None:
             self.landmark_indices_ = None
-            found = exact_correlations(kernels, list(map(own_copy, views)), ridges, k)
+            found = exact_correlations(kernels, views, ridges, k)
         else:
             rng = generator(self.random_state)
             landmarks = [
@@ -146,7 +146,8 @@ class KernelCCA(KernelTransformer):
             self.landmark_indices_ = tuple(chosen.indices for chosen in landmarks)
             found = landmark_correlations(landmarks, views, ridges, k)
         warn_of_zero_components(found.values)
-        self.canonical_correlations_, self._expansion, self._y_expansion = found
+        self.canonical_correlations_ = found.values
+        self._expansion, self._y_expansion = detached(found.x, views[0]), detached(found.y, views[1])
         self.gamma_ = tuple(kernel.gamma for kernel in kernels)
         self._n_features_out, self._n_targets = k, views[1].shape[1]
         return self

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin
 from lowdim._base.estimator import fitted, fitting
 from lowdim._base.labels import encode_labels, require_two_classes
 from lowdim._base.parameters import Rule, generator, number, require_at_most
-from lowdim._kernel.base import KernelTransformer, fit_kernel, own_copy, warn_of_zero_components
+from lowdim._kernel.base import KernelTransformer, detached, fit_kernel, warn_of_zero_components
 from lowdim._routines.kernels.fisher import class_logits, exact_discriminants, landmark_discriminants
 from lowdim._routines.kernels.landmarks import choose_landmarks
 from lowdim._runtime.memory import require_memory
@@ -115,10 +115,7 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
         what = f"Separating {len(self.classes_):,} classes"
         require_memory(32 * len(self.classes_) ** 2, what, "Check that y holds class labels.")
         if self.n_landmarks is None:
-            self.landmark_indices_, found = (
-                None,
-                exact_discriminants(kernel, own_copy(rows), labels, self.ridge),
-            )
+            self.landmark_indices_, found = None, exact_discriminants(kernel, rows, labels, self.ridge)
         else:
             landmarks = choose_landmarks(kernel, rows, self.n_landmarks, generator(self.random_state))
             self.landmark_indices_ = landmarks.indices
@@ -126,7 +123,7 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
         warn_of_zero_components(found.separations[:k])
         self.eigenvalues_, self.centroids_ = found.separations[:k] / found.temperature, found.class_means
         self.gamma_, self.priors_ = kernel.gamma, np.bincount(labels) / len(labels)
-        self._expansion, self._n_features_out = found.expansion, k
+        self._expansion, self._n_features_out = detached(found.expansion, rows), k
         return self
 
     @fitted

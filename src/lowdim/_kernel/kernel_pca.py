@@ -172,8 +172,10 @@ class KernelPCA(KernelTransformer):
         kernel = fit_kernel(rows, self._settings())
         k = self.n_components and min(self.n_components, rows.shape[0])
         if self.n_landmarks is None:
+            values, vectors, expansion = exact_components(kernel, rows, k)
             self.X_fit_, self.landmark_indices_ = own_copy(rows) if self.copy_X else rows, None
-            values, vectors, expansion = exact_components(kernel, self.X_fit_, k)
+            if expansion.basis is rows:
+                expansion = expansion._replace(basis=self.X_fit_)
         else:
             landmarks = choose_landmarks(kernel, rows, self.n_landmarks, generator(self.random_state))
             self.X_fit_, self.landmark_indices_ = rows[landmarks.indices], landmarks.indices

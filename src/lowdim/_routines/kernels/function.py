@@ -73,12 +73,10 @@ class Kernel(NamedTuple):
         return self._evaluate(X if is_ready else self._shifted(X, dtype), basis)
 
     def _shifted(self, X: Matrix, dtype: np.dtype) -> Matrix:
+        if self.origin is None and X.dtype == dtype:
+            return X
         if self.origin is None:
-            return (
-                contiguous(X, dtype)
-                if isinstance(X, np.ndarray) and X.dtype != dtype
-                else X.astype(dtype, copy=False)
-            )
+            return contiguous(X, dtype) if isinstance(X, np.ndarray) else X.astype(dtype)
         return read_rows(X, slice(None), dtype) - self.origin.astype(dtype)
 
     def _evaluate(self, X: Matrix, Y: Matrix) -> np.ndarray:

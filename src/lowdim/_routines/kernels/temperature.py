@@ -34,10 +34,14 @@ def best_temperature(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray
     losses, rivals = -gaps[own] @ weights, gaps.copy()
     rivals[own] = -np.inf
     losses -= rivals.max()
+    terms = gaps, weights, losses  # `brentq` keeps its function in a cycle, so that must hold no arrays.
+    if _slope(0, *terms) >= 0:
+        return 1.0
+    return math.exp(brentq(_slope, 0, math.log(2 * losses), terms, xtol=1e-9))
 
-    def slope(log_temperature: float) -> float:
-        inverse = math.exp(-log_temperature)
-        odds = np.exp(np.maximum(gaps * inverse, -100))
-        return 1 - inverse * (losses + (odds * gaps).sum(axis=0) / odds.sum(axis=0) @ weights)
 
-    return 1.0 if slope(0) >= 0 else math.exp(brentq(slope, 0, math.log(2 * losses), xtol=1e-9))
+def _slope(log_temperature: float, gaps: np.ndarray, weights: np.ndarray, losses: float) -> float:
+    """Of the loss, given each logit's gap to its row's greatest, and what the rows' own classes lose by."""
+    inverse = math.exp(-log_temperature)
+    odds = np.exp(np.maximum(gaps * inverse, -100))
+    return 1 - inverse * (losses + (odds * gaps).sum(axis=0) / odds.sum(axis=0) @ weights)
