@@ -246,3 +246,12 @@ def test_many_narrow_rows_match_a_few_at_a_time(form):
     model, new = KernelPCA(3, kernel="rbf").fit(normal(600, 4)), form(normal(5000, 4))
     expected = np.concatenate([model.transform(new[start : start + 1000]) for start in range(0, 5000, 1000)])
     assert_allclose(model.transform(new), expected, atol=1e-12)
+
+
+def test_blocks_far_from_a_landmark_keep_their_accuracy(monkeypatch):
+    monkeypatch.setattr(function, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(landmarks, "_LEAST_CANDIDATES", 500)
+    X = cloud(2400, np.float32)
+    X[1152:, 0] += 22
+    model = KernelPCA(3, kernel="rbf", gamma=0.2, n_landmarks=30, random_state=0)
+    assert_same_columns(model.fit_transform(X), model.fit_transform(X.astype(float)), 1e-3)

@@ -13,8 +13,9 @@ from lowdim._routines.kernels.function import Expansion, Kernel
 from lowdim._routines.kernels.gram import Gram, KernelRidge, centred_gram, warn_indefinite
 from lowdim._routines.kernels.landmarks import Landmarks, coordinate_axes
 from lowdim._routines.kernels.symmetric import are_few, symmetric_eigenpairs
-from lowdim._routines.moments import Moments, merge, summarise
+from lowdim._routines.moments import EPS32, Moments, merge, summarise
 from lowdim._routines.projection import inverse_or_zero, project
+from lowdim._routines.scatter import group_means, scatter_about
 from lowdim._routines.streams import Blocks
 from lowdim._runtime.memory import memory_budget, require_memory
 
@@ -90,7 +91,17 @@ def components_in_blocks(
 
 
 def _moments(landmarks: Landmarks, X: Matrix, kept: Sequence[np.ndarray] = ()) -> Moments:
-    return reduce(merge, (summarise(block, arithmetic="fast") for block in kept or landmarks.blocks(X)))
+    return reduce(merge, map(_block_moments, kept or landmarks.blocks(X)))
+
+
+def _block_moments(block: np.ndarray) -> Moments:
+    """Squares may underflow float32, since a landmark that is far from this block is near another."""
+    if block.dtype == SINGLE:
+        mean = group_means(block)[1]
+        scatter = scatter_about((block,), mean, SINGLE)
+        if np.isfinite(scatter.diagonal()).all():
+            return Moments(len(block), mean[0], scatter, EPS32, EPS32)
+    return summarise(block, arithmetic="double")
 
 
 def _deciding_scores(expansion: Expansion, X: Matrix) -> np.ndarray:
