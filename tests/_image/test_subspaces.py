@@ -8,7 +8,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from lowdim import KNeighborsClassifier, TwoDLDA, TwoDLMMDA, TwoDPCA
 from lowdim._routines.image import margin
-from lowdim._routines.image.subspaces import discriminant_image_axes, image_classes, principal_image_axes
+from lowdim._routines.image.subspaces import (
+    discriminant_image_axes,
+    image_classes,
+    mean_image,
+    principal_image_axes,
+)
 from lowdim._routines.moments import merge_classes
 from lowdim._runtime.blas import blas_threads
 from lowdim.reference import image as reference
@@ -90,7 +95,7 @@ def test_moments_of_parts_merge():
     merged = reduce(merge_classes, (image_classes(X[part]).summarise() for part in parts))
     assert_allclose(principal_image_axes(merged, 3)[0].vectors.T, TwoDPCA(3).fit(X).components_, atol=1e-12)
     merged = reduce(merge_classes, (image_classes(X[part], y[part], 4).summarise() for part in parts))
-    axes = discriminant_image_axes(merged, 4, 3, 1e-4)
+    axes = discriminant_image_axes(merged, mean_image(merged, 4), 3, 1e-4)
     assert_allclose(axes.vectors.T, TwoDLDA(3).fit(X, y).components_, atol=1e-12)
 
 
@@ -136,6 +141,21 @@ def test_one_image_of_each_class(method):
         method().fit(X, 0 * y)
 
 
+@pytest.mark.parametrize("options", [{"tol": 1.7e308}, {"t": np.float32(1e38)}, {"t": 1e-300}])
+def test_lmmda_takes_extreme_parameters(options, dtype):
+    X, y = labelled(20, 6, 5)
+    assert np.isfinite(TwoDLMMDA((2, 2), **options).fit_transform(X.astype(dtype), y)).all()
+
+
+@pytest.mark.parametrize("name", ["mean_", "components_", "row_components_"])
+def test_an_assigned_attribute_of_the_wrong_shape_is_refused(name):
+    X, _ = labelled(20, 6, 5)
+    model = TwoDPCA((2, 2)).fit(X)
+    setattr(model, name, getattr(model, name)[:, :2])
+    with pytest.raises(ValueError, match="do not suit 6 × 5"):
+        model.transform(X)
+
+
 def test_lmmda_with_equal_similarities_is_sb_minus_sw():
     X, y = labelled(50, 9, 8)
     means = np.array([X[y == c].mean(axis=0) for c in range(4)])[y]
@@ -146,7 +166,7 @@ def test_lmmda_with_equal_similarities_is_sb_minus_sw():
     assert_same_axes(model.components_, vectors[:, ::-1], 1e-9)
 
 
-@pytest.mark.parametrize("block", [7, 768])
+@pytest.mark.parametrize("block", [3, 7, 768])
 @pytest.mark.parametrize("n_classes", [2, 40])
 def test_lmmda_objective_is_the_sum_over_pairs(monkeypatch, block, n_classes):
     monkeypatch.setattr(margin, "_BLOCK", block)

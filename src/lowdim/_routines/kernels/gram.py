@@ -5,7 +5,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from lowdim._routines.arrays import Matrix, peak_magnitude
 from lowdim._routines.blocks import DOUBLE
@@ -65,7 +65,7 @@ class KernelRidge:
         K, noise = self.gram.centred, self.gram.noise or 1.0
         with lapack_threads(len(K)):
             self._positive = None if kernel.is_definite else _keep_positive_part(K, noise)
-            self.penalty = max(ridge * (K.trace() / len(K) if relative else 1), 100 * noise)
+            self.penalty = max(scaled_ridge(ridge, K.trace() / len(K) if relative else 1), 100 * noise)
             self.resolution = noise / self.penalty  # The error of `hat`'s eigenvalues.
             self._factor, failed = _cholesky(K, self.penalty)
         if failed:
@@ -84,10 +84,24 @@ class KernelRidge:
         hat[np.diag_indices_from(hat)] += 1
         return hat
 
+    def residual_shares(self, rows: np.ndarray) -> np.ndarray:
+        """1 - leverage: these rows' residuals over what each would be if it were left out of the fit."""
+        n = len(self._factor)
+        units = np.full((len(rows), n), -1 / n)  # Centred, since the intercept takes the constant direction.
+        units[np.arange(len(rows)), rows] += 1
+        with lapack_threads(n):
+            solved = blas.dtrsm(1.0, self._factor, units.T, lower=True, overwrite_b=True)
+        return self.penalty * np.einsum("ij,ij->j", solved, solved)
+
     def expansion(self, weights: np.ndarray) -> Expansion:
         if self._positive is not None:
             weights = self._positive @ (self._positive.T @ weights)
         return self.gram.expansion(weights)
+
+
+def scaled_ridge(ridge: float, variance: float) -> float:
+    """Their product, held in range. So large a penalty already leaves nothing of the data."""
+    return min(float(ridge) * float(variance), 1e305)
 
 
 def warn_indefinite(lowest: float, highest: float) -> None:
