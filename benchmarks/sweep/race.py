@@ -72,7 +72,10 @@ def _time_calls(contender, data, outbox):
             outbox.send(name)
             times = [_seconds(call)]
             outbox.send(times[0])
-            while sum(times[1:]) < REPEAT_SECONDS and times[0] < 0.5 and len(times) < 200:
+            # The first two calls in a forked process spend much of their time on page faults.
+            while times[0] < 0.5 and (
+                len(times) < 3 or (sum(times[1:]) < REPEAT_SECONDS and len(times) < 200)
+            ):
                 times.append(_seconds(call))
             outbox.send(min(times))
         outbox.send(None)

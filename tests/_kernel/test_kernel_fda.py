@@ -30,7 +30,7 @@ def test_equals_the_reference(kernel, n_landmarks):
         scores, kernel_fda(nystroem(K, model.landmark_indices_) if n_landmarks else K, y, 0.1)
     )
     assert_allclose(model.centroids_, [scores[y == label].mean(axis=0) for label in range(4)], atol=1e-8)
-    assert_allclose(model.eigenvalues_ * model.temperature_, model.priors_ @ model.centroids_**2)
+    assert_allclose(model.eigenvalues_, model.priors_ @ model.centroids_**2)
 
 
 @either_route

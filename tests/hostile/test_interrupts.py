@@ -94,7 +94,7 @@ def test_a_real_signal_stops_a_long_fit(ctrl_c, estimator, length, short):
     assert_array_equal(model.set_params(**{length: short}).fit_transform(X), expected)
 
 
-def test_other_threads_leave_their_long_strips(ctrl_c, monkeypatch):
+def test_other_threads_leave_the_remaining_blocks(ctrl_c, monkeypatch):
     weigh, interrupted, started, blocks = margin._Pairs._weigh, threading.Event(), threading.Event(), count()
 
     def weigh_or_interrupt(*args):
@@ -111,4 +111,4 @@ def test_other_threads_leave_their_long_strips(ctrl_c, monkeypatch):
     monkeypatch.setattr(margin._Pairs, "_weigh", weigh_or_interrupt)
     with pytest.raises(KeyboardInterrupt):
         lowdim.TwoDLMMDA(1, n_jobs=2).fit(normal(40_000, 4).reshape(-1, 2, 2), np.arange(40_000) % 2)
-    assert next(blocks) < 9000  # A whole strip has 10,000.
+    assert next(blocks) < 9000  # The diagonal alone has 10,000.

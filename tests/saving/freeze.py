@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import lowdim
-from lowdim._saving.files import FORMAT_VERSION
+from lowdim._saving.migrations import FORMAT_VERSION
 from tests.saving.calls import answers
 from tests.saving.cases import CASES, case
 

@@ -33,6 +33,15 @@ def test_answers_on_every_tier(file, use_tier):
                 assert_array_equal(found[name], values, name)
 
 
+def test_a_kernel_fda_of_format_1_is_migrated_inside_another_estimator(path):
+    inner, arrays = members.read(FROZEN / "format1" / "KernelFDA.lowdim")
+    lowdim.save(lowdim.PolynomialDegreeSearch(lowdim.KernelFDA()), path)
+    document = members.read(path)[0] | {"version": 1}
+    document["model"]["parameters"]["estimator"] = inner["model"]
+    members.write(path, document, arrays)
+    assert lowdim.load(path).estimator.temperature_ == 1
+
+
 def test_every_class_and_record_has_a_file():
     public = [getattr(lowdim, name) for name in lowdim.__all__]
     estimators = {cls.__name__ for cls in public if isinstance(cls, type) and issubclass(cls, BaseEstimator)}

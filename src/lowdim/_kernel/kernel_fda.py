@@ -49,7 +49,7 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
     classes_, priors_ : ndarray of shape (n_classes,)
         The labels, and their shares of the training rows.
     eigenvalues_ : ndarray of shape (n_components,)
-        Fisher's ratio of each discriminant, descending: the variance of its centroids over `temperature_`.
+        Fisher's ratio of each discriminant, descending.
     temperature_ : float
         At least 1. The log posteriors are divided by it, which changes no prediction.
     centroids_ : ndarray of shape (n_classes, n_classes - 1)
@@ -121,7 +121,8 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
             self.landmark_indices_ = landmarks.indices
             found = landmark_discriminants(landmarks, rows, labels, self.ridge)
         warn_of_zero_components(found.separations[:k])
-        self.eigenvalues_, self.centroids_ = found.separations[:k] / found.temperature, found.class_means
+        self.eigenvalues_, self.centroids_ = found.separations[:k], found.class_means
+        self.temperature_ = found.temperature
         self.gamma_, self.priors_ = kernel.gamma, np.bincount(labels) / len(labels)
         self._expansion, self._n_features_out = detached(found.expansion, rows), k
         return self
@@ -151,11 +152,6 @@ class KernelFDA(ClassifierMixin, KernelTransformer):
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """The logarithm of `predict_proba`, without its underflow."""
         return log_softmax(self._logits(X), axis=1)
-
-    @property
-    def temperature_(self) -> float:
-        spread, ratio = float(self.priors_ @ self.centroids_[:, 0] ** 2), float(self.eigenvalues_[0])
-        return spread / ratio if spread > ratio > 0 else 1.0
 
     def _logits(self, X: ArrayLike) -> np.ndarray:
         return class_logits(self._outputs(X), self.centroids_, self.priors_) / self.temperature_

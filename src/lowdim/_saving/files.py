@@ -13,11 +13,10 @@ import lowdim
 from lowdim._routines.atomic import replacing
 from lowdim._saving import archive
 from lowdim._saving.forms import Sizes
+from lowdim._saving.migrations import FORMAT_VERSION
 from lowdim._saving.records import WORD_VECTORS
 from lowdim._saving.states import STATES
 from lowdim._saving.values import Encoder, decode
-
-FORMAT_VERSION = 1
 
 # What zipfile, json, NumPy and SciPy raise, between them, over content that makes no sense.
 _NONSENSE = (
@@ -63,7 +62,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         )
     try:
         content = encoder.encode(model, name)
-        _model(content, encoder.arrays.__getitem__)  # Never write what would not load.
+        _model(content, encoder.arrays.__getitem__, FORMAT_VERSION)  # Never write what would not load.
     except (ValueError, RecursionError) as error:
         raise ValueError(f"Cannot save this {name}: {str(error).rstrip('.')}.") from None
     header = {"format": "lowdim", "version": FORMAT_VERSION, "release": lowdim.__version__}
@@ -108,7 +107,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError(f"{newer}: it is in format {version}, and the last known is {FORMAT_VERSION}.")
         # A later release may have added an estimator, or an option, within the same format.
         with _reported(newer if _numbers(release) > _numbers(lowdim.__version__) else f"{name} is damaged"):
-            return _model(content, reader.array)
+            return _model(content, reader.array, version)
 
 
 @contextmanager
@@ -132,10 +131,10 @@ def _parts(document: Any) -> tuple[int, str, Any]:
     raise ValueError(f"{archive.DOCUMENT} does not give its format, version and release")
 
 
-def _model(content: Any, read_array: Any) -> Any:
+def _model(content: Any, read_array: Any, version: int) -> Any:
     match content:
         case {"estimator": _}:
-            return decode(content, read_array)
+            return decode(content, read_array, version)
         case {"record": _}:
-            return WORD_VECTORS.restored(decode(content, read_array), "the model", Sizes())
+            return WORD_VECTORS.restored(decode(content, read_array, version), "the model", Sizes())
     raise ValueError("it holds no model")

@@ -20,6 +20,7 @@ from lowdim._base.data import check_matrix
 from lowdim._saving import generators, models, records
 from lowdim._saving.archive import MOST_USES, is_element
 from lowdim._saving.forms import Record
+from lowdim._saving.migrations import migrated
 
 _PLAIN = {type(None), bool, int, str}
 _SPARSE = {"csr_array": sp.csr_array, "csr_matrix": sp.csr_matrix}
@@ -105,9 +106,9 @@ class Encoder:
         return {"array": name}
 
 
-def decode(content: Any, read_array: Callable[[str], np.ndarray]) -> Any:
-    """Estimators come back checked. A `Record` waits for the estimator that knows its sizes."""
-    inner = partial(decode, read_array=read_array)
+def decode(content: Any, read_array: Callable[[str], np.ndarray], version: int) -> Any:
+    """Estimators come back migrated and checked. A `Record` waits for the estimator that knows its sizes."""
+    inner = partial(decode, read_array=read_array, version=version)
 
     def fields(named: dict[str, Any]) -> dict[str, Any]:
         return {name: inner(value) for name, value in named.items()}
@@ -136,7 +137,8 @@ def decode(content: Any, read_array: Callable[[str], np.ndarray]) -> Any:
         case {"record": str(kind), "fields": dict(named)}:
             return Record(kind, fields(named))
         case {"estimator": str(name), "parameters": dict(given), "state": dict(state), "setup": dict(setup)}:
-            return models.rebuild(models.Model(name, fields(given), fields(state), fields(setup)))
+            stored = models.Model(name, fields(given), fields(state), fields(setup))
+            return models.rebuild(migrated(stored, version))
     match list(content.items()):
         case [(tag, str(text))] if tag in _TEXTS:
             return _TEXTS[tag][2](text)

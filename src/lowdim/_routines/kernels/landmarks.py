@@ -60,10 +60,8 @@ class Landmarks(NamedTuple):
 
     def penalty(self, ridge: float, scatter: np.ndarray, n: int) -> float:
         """The ridge in units of the total variance, and never less than the rounding of this scatter."""
-        return (
-            max(scaled_ridge(ridge, scatter.trace() / n), 1e-13 * scatter.trace(), 100 * n * self.noise)
-            or 1.0
-        )
+        total = scatter.trace()
+        return max(scaled_ridge(ridge, total / n), 1e-13 * total, 100 * n * self.noise) or 1.0
 
     def block(self, X: Matrix) -> np.ndarray:
         """What to summarise: the features of X's rows, or their kernel values, which `finish` will whiten."""
@@ -110,11 +108,8 @@ def choose_landmarks(kernel: Kernel, X: Matrix, count: int, rng: np.random.Gener
             lower = np.tril(factor[pivots])
             whitener = lapack.dtrtri(lower.T)[0]
         else:  # The kernel is 0.
-            pivots, factor, lower, whitener = (
-                np.zeros(1, int),
-                np.zeros((len(candidates), 1)),
-                *np.zeros((2, 1, 1)),
-            )
+            pivots, factor = np.zeros(1, int), np.zeros((len(candidates), 1))
+            lower, whitener = np.zeros((2, 1, 1))
         columns = project(lower[:: 1 + len(lower) // 64], lower.T)
     gains = np.einsum("ij,ij->i", whitener, whitener)
     spread, peak = columns.var(axis=0), float(np.abs(columns).max())

@@ -130,10 +130,8 @@ def finish_components(landmarks: Landmarks, moments: Moments, k: int | None) -> 
 def _principal_axes(scatter: np.ndarray, noise: float, k: int | None) -> tuple[np.ndarray, np.ndarray]:
     """k eigenpairs, or all. Those beyond the rank are zeros."""
     values, axes = symmetric_eigenpairs(scatter, k)
-    values, missing = (
-        np.where(values > _SMALLEST_SHARE * values[0] + noise, values, 0.0),
-        (k or len(values)) - len(values),
-    )
+    values = np.where(values > _SMALLEST_SHARE * values[0] + noise, values, 0.0)
+    missing = (k or len(values)) - len(values)
     return np.pad(values, (0, missing)), np.pad(axes * (values > 0), ((0, 0), (0, missing)))
 
 

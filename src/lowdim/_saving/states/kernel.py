@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from lowdim._base.estimator import Estimator
-from lowdim._base.parameters import one_of
+from lowdim._base.parameters import number, one_of
 from lowdim._kernel.polynomial_features import PolynomialFeatures
 from lowdim._saving.forms import (
     ABSENT,
@@ -21,6 +21,7 @@ from lowdim._saving.forms import (
     optional,
     pair_of,
     size,
+    within,
 )
 from lowdim._saving.records import MONOMIALS, expansion
 from lowdim._saving.states.shared import CLASSES, COLUMNS, ITERATIONS, K_OUTPUTS, Entries, each
@@ -70,6 +71,7 @@ STATES: Entries = {
         "there are fewer components than classes": Tie(lambda _, n: n["k"] < n["c"]),
         "centroids_": array("c c-1"),
         "priors_": array("c"),
+        "temperature_": within(number(1)),
         "landmark_indices_": _LANDMARKS | ABSENT,
         "gamma_": NUMBER,
         "_expansion": expansion("d", "m", "c-1"),
