@@ -1,4 +1,4 @@
-"""Passes over float32 or float64 rows that centre them in float64 on the way."""
+"""A pass over float32 or float64 rows that centres them in float64 on the way."""
 from element cimport real, vec
 from simd cimport *
 
@@ -66,18 +66,3 @@ def scatter_product(
             add_rows(&X[i, 0], d, &mean[0], &direction[0], &scores[i], &product[0], ROWS)
         for i in range(n - n % ROWS, n):
             add_rows(&X[i, 0], d, &mean[0], &direction[0], &scores[i], &product[0], 1)
-
-
-def centre(const stored[:, ::1] X, const real[::1] mean, real[:, ::1] out, real[::1] squares):
-    """out = X - mean, and squares += the sum of squares of each column of out."""
-    cdef Py_ssize_t d = X.shape[1], whole = d - d % LANES, i, j
-    cdef vec centred
-    with nogil:
-        for i in range(X.shape[0]):
-            for j from 0 <= j < whole by LANES:
-                centred = widened(&X[i, j]) - load(&mean[j])
-                store(&out[i, j], centred)
-                store(&squares[j], load(&squares[j]) + centred * centred)
-            for j in range(whole, d):
-                out[i, j] = <real> X[i, j] - mean[j]
-                squares[j] += out[i, j] * out[i, j]

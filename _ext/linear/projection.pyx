@@ -15,11 +15,11 @@ cdef enum:
     # Up to this many columns in and out, a tile would leave most lanes empty.
     TINY = 3
     FEW_ROWS = 4
-    # Rows handled at once where weights outgrow the cache, or rows are not plain.
+    # Rows handled at once where one tile of them would be too few.
     BLOCK = 48
 
 cdef object BYTE = np.dtype(np.uint8), SINGLE = np.dtype(np.float32), DOUBLE = np.dtype(np.float64)
-cdef object empty = np.empty, REAL = SINGLE if REAL_BITS == 32 else DOUBLE, READABLE = {BYTE, SINGLE, DOUBLE}
+cdef object empty = np.empty, REAL = SINGLE if REAL_BITS == 32 else DOUBLE
 
 
 cdef void read(
@@ -83,6 +83,10 @@ cdef inline vec less_centre(vec x, const real* high, const real* low) noexcept n
     return x - load(high) - load(low) if REAL_BITS == 32 else x - load(high)
 
 
+cdef inline bint all_finite(vec x) noexcept nogil:
+    return less_equal(splat(0) * x, splat(0)) == (1 << LANES) - 1
+
+
 cdef inline bint is_finite(const real* x, Py_ssize_t n) noexcept nogil:
     cdef vec even = splat(0), odd = splat(0)
     cdef Py_ssize_t j, whole = n - n % (2 * LANES)
@@ -90,14 +94,15 @@ cdef inline bint is_finite(const real* x, Py_ssize_t n) noexcept nogil:
         even, odd = even + splat(0) * load(x + j), odd + splat(0) * load(x + j + LANES)
     for j from whole <= j < n by LANES:
         even += splat(0) * load_part(x + j, n - j)
-    return less_equal(even + odd, splat(0)) == (1 << LANES) - 1
+    return all_finite(even + odd)
 
 
 cdef class Projection:
     """(X - mean) @ weights + offset, for operands that `source.pxd` reads. Mean and offset may be None.
 
     The weights are copied to strips of whole vectors, and a block of X is centred in scratch that never leaves the
-    cache. The loops allocate their own arrays, since doing so from Python would take longer than a small product.
+    cache; with no mean, plain rows are read in place. The loops allocate their own arrays, since doing so from Python
+    would take longer than a small product.
     """
     cdef object memory
     cdef real* weights
@@ -105,15 +110,18 @@ cdef class Projection:
     cdef real* low
     cdef real* shift
     cdef Py_ssize_t d, k
+    cdef bint has_no_mean
     cdef readonly Py_ssize_t block
 
     def __init__(self, weights, mean, offset):
         cdef Source source = view_source(weights), centre = view_optional(mean)
         cdef Py_ssize_t d = source.n_rows, k = source.n_columns, column = 0, width
         cdef Py_ssize_t padded_k = (k + LANES - 1) // LANES * LANES, padded_d = (d + LANES - 1) // LANES * LANES
-        self.d, self.k = d, k
-        # Weights that outgrow the cache are read once for many rows.
-        self.block = TILE_ROWS if d * padded_k * sizeof(real) < 2**18 else BLOCK
+        self.d, self.k, self.has_no_mean = d, k, mean is None
+        # Many short rows share the cost of each call. Deep weights that outgrow the cache are read once for many.
+        self.block = TILE_ROWS
+        if (d + k) * sizeof(real) <= 1200 or (d > 32 and d * padded_k * sizeof(real) >= 2**18):
+            self.block = BLOCK
         self.memory = empty(((d + 1) * padded_k + 2 * padded_d) * sizeof(real) + 64, BYTE)
         self.shift = first_cache_line(self.memory)
         self.high, self.low = self.shift + padded_k, self.shift + padded_k + padded_d
@@ -165,7 +173,7 @@ cdef class Projection:
                     read_centred(&source, start, first, rows, width, high, high + STRIDE, centred)
                     add_product(
                         centred, 1, STRIDE, self.weights, self.d, first_row + start, rows,
-                        results + first * k, k, results + first * k, width, k,
+                        results + first * k, k, results + first * k, width, k, 0,
                     )
 
     cdef bint apply_tiny(
@@ -189,27 +197,36 @@ cdef class Projection:
     cdef bint apply_tiles(
         self, const Source* source, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t block, real* centred, real* out
     ) noexcept nogil:
-        cdef Py_ssize_t d = self.d, k = self.k, row, rows, first, depth, i, skip, checked = start
-        cdef bint finite = True, by_columns = source.size == source.row_step == sizeof(real)
+        cdef Py_ssize_t d = self.d, k = self.k, row, rows, first, depth, i, skip, room, step
+        cdef bint by_columns = source.size == source.row_step == sizeof(real)
+        cdef bint in_place = self.has_no_mean and has_plain_rows(source)
         cdef const real* before
+        cdef const real* x
+        cdef real* y
+        cdef vec written = splat(0)
         for row from start <= row < stop by block:
-            rows = min(block, stop - row)
+            rows, y = min(block, stop - row), out + row * k
             for first from 0 <= first < d by DEPTH:
                 depth = min(d - first, <Py_ssize_t> DEPTH)
-                before, skip = out + row * k if first else self.shift, k if first else 0
+                before, skip, room = y if first else self.shift, k if first else 0, 0 if first else (stop - row) * k
                 if by_columns and rows == BLOCK:
                     read_centred_columns(source, row, first, BLOCK, depth, self.high + first, self.low + first, centred)
-                    add_product(centred, 1, BLOCK, self.weights, d, first, depth, before, skip, out + row * k, rows, k)
+                    written += add_product(
+                        centred, 1, BLOCK, self.weights, d, first, depth, before, skip, y, rows, k, room
+                    )
                     continue
-                read_centred(source, row, first, rows, depth, self.high + first, self.low + first, centred)
-                # The spare rows of the last tile are not stored, but subnormal junk there would be slow.
-                for i in range(rows, (rows + TILE_ROWS - 1) // TILE_ROWS * TILE_ROWS):
-                    memset(centred + i * STRIDE, 0, depth * sizeof(real))
-                add_product(centred, STRIDE, 1, self.weights, d, first, depth, before, skip, out + row * k, rows, k)
-            if (row + rows - checked) * k >= DEPTH or row + rows == stop:
-                finite &= is_finite(out + checked * k, (row + rows - checked) * k)
-                checked = row + rows
-        return finite
+                if in_place and rows % TILE_ROWS == 0:
+                    x = <const real*> (source.start + row * source.row_step) + first
+                    step = source.row_step // <Py_ssize_t> sizeof(real)
+                else:
+                    x, step = centred, STRIDE
+                    read_centred(source, row, first, rows, depth, self.high + first, self.low + first, centred)
+                    # The spare rows of the last tile are not stored, but subnormal junk there would be slow.
+                    for i in range(rows, (rows + TILE_ROWS - 1) // TILE_ROWS * TILE_ROWS):
+                        memset(centred + i * STRIDE, 0, depth * sizeof(real))
+                written += add_product(x, step, 1, self.weights, d, first, depth, before, skip, y, rows, k, room)
+        # The sum of finite values may have overflowed.
+        return all_finite(written) or is_finite(out + start * k, (stop - start) * k)
 
 
 cdef inline void project_tiny(Projection self, const real* x, real* out, Py_ssize_t n, int d, int k) noexcept nogil:
@@ -240,23 +257,27 @@ cdef inline void project_tiny_from(Projection self, const real* x, real* out, Py
         project_tiny(self, x, out, n, d, 3)
 
 
-cdef inline bint readable(array) except -1:
-    if array is None:
-        return True
-    dtype = array.dtype
-    return (dtype is DOUBLE or dtype is SINGLE or dtype in READABLE) and array.flags.aligned
+cdef bint view_readable(array, Source* source) except -1:
+    """Whether `source.pxd` reads this array or None as it is. If so, `source` is its view."""
+    if array is not None:
+        dtype = array.dtype
+        if not (dtype is DOUBLE or dtype is SINGLE or dtype in (BYTE, SINGLE, DOUBLE)):
+            return False
+    source[0] = view_optional(array)
+    return not (<Py_ssize_t> source.start | source.row_step | source.column_step) & (source.size - 1)
 
 
 def project_at_once(X, weights, mean, offset):
     """The projection of all the rows on this thread, and whether it is finite. None if one needs converting."""
-    if not (readable(X) and readable(weights) and readable(mean) and readable(offset)):
+    cdef Source source, matrix, centre, shift
+    if not (view_readable(X, &source) and view_readable(weights, &matrix)):
         return None
-    cdef Source source = view_source(X), matrix = view_source(weights)
+    if not (view_readable(mean, &centre) and view_readable(offset, &shift)):
+        return None
     cdef Py_ssize_t n = source.n_rows, d = source.n_columns, k = matrix.n_columns, i, first, depth
     out = empty((n, k), REAL)
     if n > FEW_ROWS or not has_adjacent_values(&matrix):
         return out, Projection(weights, mean, offset).apply(X, out, 0, n)
-    cdef Source centre = view_optional(mean), shift = view_optional(offset)
     cdef real* results = <real*> view_source(out).start
     cdef real high[RUN]
     cdef real low[RUN]

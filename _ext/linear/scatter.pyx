@@ -2,6 +2,7 @@
 import numpy as np
 
 from libc.string cimport memset
+from buffers cimport address_of
 from element cimport real, vec
 from simd cimport *
 from source cimport Source, first_cache_line, has_plain_rows, read_block, split_centre, view_source
@@ -37,12 +38,6 @@ cdef Patch read_patch(
         patch.n_columns = patch.step = min(patch.n_columns, <Py_ssize_t> PATCH_COLUMNS)
         read_block(source, row, column, patch.n_rows, patch.n_columns, scratch, patch.step)
     return patch
-
-
-cdef inline const void* start_of(vector) except? NULL:
-    if vector is None:
-        return NULL
-    return view_source(vector).start
 
 
 cdef inline void add_powers(
@@ -97,10 +92,10 @@ def add_offsets(X, row_labels, row_weights, group_origins, group_sums, bint squa
     Labels (intp) and weights may be None. All but X are contiguous, and all but X and the labels are float64.
     """
     cdef Source source = view_source(X)
-    cdef const Py_ssize_t* labels = <const Py_ssize_t*> start_of(row_labels)
-    cdef const double* weights = <const double*> start_of(row_weights)
-    cdef const double* origins = <const double*> start_of(group_origins)
-    cdef double* sums = <double*> start_of(group_sums)
+    cdef const Py_ssize_t* labels = NULL if row_labels is None else <const Py_ssize_t*> address_of(row_labels)
+    cdef const double* weights = NULL if row_weights is None else <const double*> address_of(row_weights)
+    cdef const double* origins = <const double*> address_of(group_origins)
+    cdef double* sums = <double*> address_of(group_sums)
     cdef Py_ssize_t n = source.n_rows, d = source.n_columns, row, j, step = source.row_step // source.size
     cdef real scratch[PATCH_ROWS * PATCH_COLUMNS]
     cdef const real* x
@@ -164,23 +159,30 @@ cdef inline void add_tile(
             out[r * TILE_COLS + j] += <double> spilled[r * TILE_COLS + j]
 
 
-cdef void add_triangle(const real* packed, Py_ssize_t rows, Py_ssize_t width, double* out) noexcept nogil:
-    """Each panel against the columns from its own first one on, leaving out vectors above the diagonal."""
-    cdef Py_ssize_t first, i, reach
+cdef void add_triangle(
+    const real* packed, Py_ssize_t rows, Py_ssize_t width, double* out, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """Each panel against the columns from its own first one on, leaving out vectors above the diagonal.
+
+    Only the tiles in out[start:stop] are done.
+    """
+    cdef Py_ssize_t first, i, reach, place = -TILE_VALUES
     cdef const real* a
     cdef const real* b
     for first from 0 <= first < width by TILE_COLS:
         b = packed + first * DEPTH
         for i from first <= i < width by TILE_ROWS:
+            place += TILE_VALUES
+            if not start <= place < stop:
+                continue
             a = packed + i // TILE_COLS * TILE_COLS * DEPTH + i % TILE_COLS
             reach = min(i + TILE_ROWS, width) - first
             if reach <= LANES:
-                add_tile(a, b, rows, 1, out)
+                add_tile(a, b, rows, 1, out + place)
             elif reach <= 2 * LANES:
-                add_tile(a, b, rows, 2, out)
+                add_tile(a, b, rows, 2, out + place)
             else:
-                add_tile(a, b, rows, TILE_VECS, out)
-            out += TILE_VALUES
+                add_tile(a, b, rows, TILE_VECS, out + place)
 
 
 cdef class Triangle:
@@ -193,11 +195,11 @@ cdef class Triangle:
     cdef real* high
     cdef real* low
     cdef double* sums
-    cdef Py_ssize_t dx, d, gap, width, padded
-    cdef readonly object tiles
+    cdef Py_ssize_t dx, d, gap, width, padded, start, stop
+    cdef object tiles
 
-    def __init__(self, Py_ssize_t dx, Py_ssize_t d, centres):
-        """`centres` has a row of d values for each label, or is None."""
+    def __init__(self, Py_ssize_t dx, Py_ssize_t d, centres, Py_ssize_t part, Py_ssize_t n_parts):
+        """`centres` has a row of d values for each label, or is None. Rows are added to one `part` of the tiles."""
         cdef Source source = Source(NULL, 0, 0, 0, 0, 0) if centres is None else view_source(centres)
         cdef Py_ssize_t n_tiles = 0, first, label
         cdef const char* centre
@@ -207,8 +209,9 @@ cdef class Triangle:
         for first from 0 <= first < self.width by TILE_COLS:
             n_tiles += (self.width - first + TILE_ROWS - 1) // TILE_ROWS
         self.tiles = zeros(n_tiles * TILE_VALUES)
+        self.start, self.stop = n_tiles * part // n_parts * TILE_VALUES, n_tiles * (part + 1) // n_parts * TILE_VALUES
         self.memory = empty(self.padded * (DEPTH + 2 * source.n_rows) + 16, REAL)
-        self.sums, self.packed = <double*> start_of(self.tiles), first_cache_line(self.memory)
+        self.sums, self.packed = <double*> address_of(self.tiles), first_cache_line(self.memory)
         self.high = self.packed + self.padded * DEPTH
         self.low = self.high + self.padded * source.n_rows
         memset(self.high - TILE_COLS * DEPTH, 0, (TILE_COLS * DEPTH + 2 * self.padded * source.n_rows) * sizeof(real))
@@ -243,8 +246,8 @@ cdef class Triangle:
         Centring is part of the packing that any matrix product needs, so it costs no pass and no copy.
         """
         cdef Source X = view_source(views[0]), Y = view_source(views[len(views) - 1])
-        cdef const Py_ssize_t* labels = <const Py_ssize_t*> start_of(row_labels)
-        cdef const double* roots = <const double*> start_of(root_weights)
+        cdef const Py_ssize_t* labels = NULL if row_labels is None else <const Py_ssize_t*> address_of(row_labels)
+        cdef const double* roots = NULL if root_weights is None else <const double*> address_of(root_weights)
         cdef Py_ssize_t start, stop
         with nogil:
             for start from 0 <= start < X.n_rows by DEPTH:
@@ -252,7 +255,7 @@ cdef class Triangle:
                 self.pack(&X, start, stop, 0, labels, roots)
                 if self.dx < self.d:
                     self.pack(&Y, start, stop, self.dx + self.gap, labels, roots)
-                add_triangle(self.packed, stop - start, self.width, self.sums)
+                add_triangle(self.packed, stop - start, self.width, self.sums, self.start, self.stop)
 
     def add_columns(self, const real[:, :] X, const real[::1] high, const real[::1] low, const real[::1] factors):
         """Add each column of (X - high - low) * factors, whose rows are plain.
@@ -277,12 +280,20 @@ cdef class Triangle:
                         transpose(square)
                         for r in range(LANES):
                             store(out + (j - start + r) * TILE_COLS, square[r])
-                add_triangle(self.packed, stop - start, n, self.sums)
+                add_triangle(self.packed, stop - start, n, self.sums, self.start, self.stop)
+
+    def merge(self, Triangle other):
+        """Add the other's part of the tiles, and return this triangle."""
+        cdef Py_ssize_t j
+        with nogil:
+            for j in range(other.start, other.stop):
+                self.sums[j] += other.sums[j]
+        return self
 
     def matrix(self):
         """The whole symmetric matrix."""
         result = empty((self.d, self.d))
-        cdef double* out = <double*> start_of(result)
+        cdef double* out = <double*> address_of(result)
         cdef const double* strip = self.sums
         cdef Py_ssize_t d = self.d, dx = self.dx, gap = self.gap, first, i, j, row, column
         with nogil:

@@ -12,45 +12,62 @@ cdef inline Py_ssize_t strip_width(Py_ssize_t columns_left) noexcept nogil:
     return TILE_VECS * LANES
 
 
-cdef inline void add_strip(
+cdef inline vec add_strip(
     const real* a, Py_ssize_t a_row, Py_ssize_t a_step, const real* b, Py_ssize_t depth,
-    const real* before, Py_ssize_t skip, real* out, Py_ssize_t rows, Py_ssize_t k, Py_ssize_t column,
-    int n_vecs,
+    const real* before, Py_ssize_t skip, real* out, Py_ssize_t rows, Py_ssize_t k, Py_ssize_t room,
+    Py_ssize_t column, int n_vecs,
 ) noexcept nogil:
     cdef vec sums[TILE_SIZE]
-    cdef vec earlier
+    cdef vec result, row_sum, written = splat(0)
     cdef int r, v
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i, j, end = column + n_vecs * LANES
     for i from 0 <= i < rows by TILE_ROWS:
         multiply_tile(a + i * a_row, a_row, a_step, b, n_vecs * LANES, depth, n_vecs, sums)
-        if i + TILE_ROWS <= rows and column + n_vecs * LANES <= k:
+        if i + TILE_ROWS <= rows and (end <= k or (i + TILE_ROWS - 1) * k + end <= room):
             for r in range(TILE_ROWS):
                 for v in range(n_vecs):
                     j = column + v * LANES
-                    store(out + (i + r) * k + j, sums[r * TILE_VECS + v] + load(before + (i + r) * skip + j))
+                    result = sums[r * TILE_VECS + v] + load(before + (i + r) * skip + j)
+                    store(out + (i + r) * k + j, result)
+                    row_sum = row_sum + result if v else result
+                written += row_sum
             continue
         for r in range(TILE_ROWS):
             if i + r < rows:
                 for v in range(n_vecs):
                     j = column + v * LANES
-                    earlier = load_part(before + (i + r) * skip + j, k - j)
-                    store_part(out + (i + r) * k + j, sums[r * TILE_VECS + v] + earlier, k - j)
+                    result = sums[r * TILE_VECS + v] + load_part(before + (i + r) * skip + j, k - j)
+                    store_part(out + (i + r) * k + j, result, k - j)
+                    written += result
+    return written
 
 
-cdef inline void add_product(
+cdef inline vec add_product(
     const real* a, Py_ssize_t a_row, Py_ssize_t a_step, const real* weights, Py_ssize_t n_rows, Py_ssize_t first,
-    Py_ssize_t depth, const real* before, Py_ssize_t skip, real* out, Py_ssize_t rows, Py_ssize_t k,
+    Py_ssize_t depth, const real* before, Py_ssize_t skip, real* out, Py_ssize_t rows, Py_ssize_t k, Py_ssize_t room,
 ) noexcept nogil:
-    """out (rows, k) = a @ weights[first : first + depth] + before, whose rows are `skip` apart."""
-    cdef Py_ssize_t column = 0, width
+    """out (rows, k) = a @ weights[first : first + depth] + before, whose rows are `skip` apart.
+
+    A store of part of a vector is slow, so within the first `room` values of `out` a row's last vector may run
+    on into the next rows, and is read whole from `before`. The last strip goes first, and the others mend that.
+    The lanes of the result add up to the sum of the values written, which is finite only if they all are.
+    """
+    cdef Py_ssize_t last = 0, column, width
     cdef const real* b
-    while column < k:
+    cdef vec written = splat(0)
+    while last + strip_width(k - last) < k:
+        last += strip_width(k - last)
+    column = last
+    while True:
         width = strip_width(k - column)
         b = weights + column * n_rows + first * width
         if width == LANES:
-            add_strip(a, a_row, a_step, b, depth, before, skip, out, rows, k, column, 1)
+            written += add_strip(a, a_row, a_step, b, depth, before, skip, out, rows, k, room, column, 1)
         elif width == 2 * LANES:
-            add_strip(a, a_row, a_step, b, depth, before, skip, out, rows, k, column, 2)
+            written += add_strip(a, a_row, a_step, b, depth, before, skip, out, rows, k, room, column, 2)
         else:
-            add_strip(a, a_row, a_step, b, depth, before, skip, out, rows, k, column, TILE_VECS)
-        column += width
+            written += add_strip(a, a_row, a_step, b, depth, before, skip, out, rows, k, room, column, TILE_VECS)
+        column = 0 if column == last else column + width
+        if column == last:
+            break
+    return written

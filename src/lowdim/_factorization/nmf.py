@@ -166,13 +166,16 @@ class NMF(Transformer):
     @fitted
     def inverse_transform(self, X: Matrix) -> np.ndarray:
         """`X @ components_`: the rows that these coefficients stand for, missing entries included."""
-        W = check_matrix(X, sparse=True)
+        W = check_matrix(X, sparse=True, check_finite=False)
         if W.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {W.shape[1]} columns, but the model has {self.n_components_} components."
             )
         rows, is_finite = project_and_check(W, self.components_, None, None, None)
-        return rows if is_finite else in_range(rows)
+        if not is_finite:
+            check_matrix(W, sparse=True)  # Names NaN or infinity in the input.
+            in_range(rows)
+        return rows
 
     @fitting
     def _fit(self, X: Matrix, W: ArrayLike | None, H: ArrayLike | None) -> np.ndarray:

@@ -114,7 +114,7 @@ class CCA(PredictiveTwoViews):
 
     def _decompose(self, pair: Pair) -> Decomposition:
         x_ridge, y_ridge = self.ridge if isinstance(self.ridge, tuple | list) else (self.ridge, self.ridge)
-        result, (x_rank, y_rank) = canonical_correlations(pair, self.n_components, (x_ridge, y_ridge))
+        result, (x_rank, y_rank) = canonical_correlations(pair, int(self.n_components), (x_ridge, y_ridge))
         # Two subspaces of the n - 1 centred dimensions must meet if their ranks add up to more. A view under
         # a ridge is not free to move, and counts as a single direction.
         freedom = (1 if x_ridge else x_rank) + (1 if y_ridge else y_rank)

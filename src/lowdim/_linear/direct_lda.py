@@ -89,7 +89,9 @@ class DirectLDA(Projecting):
             whitening = between.axes[:rank].T * np.sqrt(n / between.squares[:rank])
             within = summarise_classes(project(rows, whitening, self.mean_), labels, len(counts)).within
             negated, rotation = leading_eigenpairs(-within.covariance(ddof=0), k)
-            variances = np.maximum(-negated, self.tol**2)
+            # No spread below the rounding of the scores can be seen.
+            least = min(max(float(self.tol), float(np.finfo(dtype).eps)), 1e150)
+            variances = np.maximum(-negated, least**2)
             directions = project(whitening, rotation / np.sqrt(variances))
             self.components_[:rank] = in_range(directions * canonical_signs(directions), dtype).T
             self.eigenvalues_[:rank] = 1 / variances

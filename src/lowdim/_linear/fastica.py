@@ -233,7 +233,7 @@ class FastICA(Projecting):
                 warnings.warn("Ignoring n_components with whiten=False.", stacklevel=4)
             require_memory(48 * d * d, f"A {d} x {d} rotation", "Whiten, with a low n_components.")
             return np.zeros(d), np.eye(d), np.eye(d)
-        k = min(self.n_components or d, d)
+        k = min(int(self.n_components or d), d)
         found = spectrum_of_blocks(X, k) if isinstance(X, Blocks) else spectrum(X, min(k, len(X)))
         require_squarable(found.mean)
         wanted, (whitening, colouring) = self.n_components or min(_n_rows(X), d), principal_whitening(found)

@@ -103,11 +103,10 @@ class PLSRegression(PredictiveTwoViews):
     @fitted
     def predict(self, X: ArrayLike, copy: bool = True, *, n_components: int | None = None) -> np.ndarray:
         """Predict y. Fewer `n_components` give what a fit with that many would. `copy` has no effect."""
-        if n_components is None:
-            return self._predict(X, self._x_projection, self._prediction)
-        integer(1).check("n_components", n_components)
-        require_at_most(n_components, self._n_features_out, "the number fitted")
-        return self._predict(X, self._x_projection[:, :n_components], self._prediction[:n_components])
+        if n_components is not None:
+            integer(1).check("n_components", n_components)
+            require_at_most(n_components, self._n_features_out, "the number fitted")
+        return self._predict(X, n_components)
 
     @fitted
     def hotelling_t2(self, X: ArrayLike) -> np.ndarray:

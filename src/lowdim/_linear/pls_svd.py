@@ -66,6 +66,6 @@ class PLSSVD(TwoViews):
         self.verbose = verbose
 
     def _decompose(self, pair: Pair) -> Decomposition:
-        result = cross_covariance_axes(pair, self.n_components)
+        result = cross_covariance_axes(pair, int(self.n_components))
         self.singular_values_ = result.strengths
         return result

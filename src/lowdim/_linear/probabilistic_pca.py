@@ -126,6 +126,11 @@ class ProbabilisticPCA(Projecting):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The posterior mean of z, given each row's observed values."""
         rows = self._rows(X, reset=False, check_finite=False)
+        if len(rows) <= 4 and self.loadings_.size > 20000:
+            # Dividing the loadings would take longer than the product. Undivided, they need float64's range.
+            scores, is_finite = project_and_check(rows, self.loadings_.T, self.mean_, None, np.float64)
+            if is_finite:
+                return in_range(scores / self.explained_variance_, float_type(rows))
         weights = self.loadings_.T / self.explained_variance_
         means, is_finite = project_and_check(rows, weights, self.mean_, None, None)
         if is_finite:
@@ -194,7 +199,7 @@ class ProbabilisticPCA(Projecting):
                 log_likelihood, model = em_step(rows, model, least_noise)
                 losses.append(-log_likelihood)
                 advance()
-                if len(losses) > 1 and losses[-2] - losses[-1] <= self.tol * values_per_row:
+                if len(losses) > 1 and (losses[-2] - losses[-1]) / values_per_row <= self.tol:
                     return model, losses
         message = f"EM had not converged after max_iter={self.max_iter} iterations."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)

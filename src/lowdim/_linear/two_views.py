@@ -25,7 +25,7 @@ from lowdim._linear.projecting import (
     comes_in_blocks,
     restored,
 )
-from lowdim._routines.blocks import float_type
+from lowdim._routines.blocks import contiguous, float_type
 from lowdim._routines.cross_decomposition import Decomposition
 from lowdim._routines.moments import FEW_COLUMNS, Moments, merge, summarise
 from lowdim._routines.projection import project
@@ -188,7 +188,7 @@ class PredictiveTwoViews(RegressorMixin, MultiOutputMixin, TwoViews):
     @fitted
     def predict(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
         """(X - x_mean_) @ coef_.T + intercept_, with as many dimensions as y had. `copy` has no effect."""
-        return self._predict(X, self._x_projection, self._prediction)
+        return self._predict(X)
 
     @fitted
     def inverse_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Scores:
@@ -201,23 +201,38 @@ class PredictiveTwoViews(RegressorMixin, MultiOutputMixin, TwoViews):
         """Formed on request: for two wide views it is far larger than the data."""
         return self._prediction.T @ self._x_projection.T
 
-    def _predict(self, X: ArrayLike, projection: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-        rows, (d, k), q = self._rows(X, reset=False), projection.shape, self._n_targets
-        if len(rows) > 4 * d and q < 2 * k:  # One product then costs less than two.
-            predicted = checked_projection(
-                rows, project(projection, prediction), self.x_mean_, self.intercept_
-            )
+    def _predict(self, X: ArrayLike, n_components: int | None = None) -> np.ndarray:
+        rows = self._rows(X, reset=False)
+        dtype = float_type(rows)
+        if n_components is None and (coefficients := self._coefficients(dtype)) is not None:
+            predicted = checked_projection(rows, coefficients, self.x_mean_, self.intercept_)
         else:
-            scores = checked_projection(rows, projection, self.x_mean_)
-            predicted = checked_projection(scores, prediction, None, self.intercept_)
+            scores = checked_projection(rows, self._x_projection[:, :n_components], self.x_mean_)
+            predicted = checked_projection(scores, self._prediction[:n_components], None, self.intercept_)
         return predicted[:, 0] if self._flat_y else predicted
+
+    def _coefficients(self, dtype: np.dtype) -> np.ndarray | None:
+        """`coef_.T`, unless two products cost less than one or `dtype` cannot hold it."""
+        if dtype not in self._cache:
+            found, limits = None, np.finfo(dtype)
+            if self._n_targets <= 2 * len(self._prediction):
+                product = project(self._x_projection, self._prediction)
+                sizes = np.abs(product[product != 0])
+                if ((sizes > limits.tiny) & (sizes < limits.max)).all():
+                    found = contiguous(product.T, dtype).T
+            self._cache[dtype] = found
+        return self._cache[dtype]
 
     def _adopt(self, result: Decomposition, x: Scaling, y: Scaling) -> None:
         super()._adopt(result, x, y)
         self.x_loadings_, self.y_loadings_ = result.x.loadings, result.y.loadings
         self.x_rotations_, self.y_rotations_ = result.x.rotations, result.y.rotations
         self._prediction, self.intercept_ = result.regression.T * self.y_scale_, self.y_mean_
+        self._cache: dict[np.dtype, np.ndarray | None] = {}
         self.n_iter_ = [1] * result.found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: {} if name == "_cache" else value for name, value in super().__getstate__().items()}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,11 +8,13 @@ import numpy as np
 from scipy.linalg import blas
 
 from lowdim._routines.arrays import peak_magnitude, unit_scale
+from lowdim._routines.blocks import DOUBLE
 from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.moments import degrees_of_freedom
-from lowdim._routines.projection import inverse_or_zero
+from lowdim._routines.projection import inverse_or_zero, project
+from lowdim._routines.scatter import scatter_about
 from lowdim._routines.views import Pair, View
-from lowdim._routines.whitening import lapack_threads, leading_eigenpairs, whitener
+from lowdim._routines.whitening import inverse_cholesky, lapack_threads, leading_eigenpairs, whitener
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.progress import progress
 
@@ -199,15 +201,29 @@ def _leading_singular_vectors(matrix: np.ndarray, k: int) -> tuple[np.ndarray, n
         return _leading_singular_vectors(matrix.T, k)[::-1]
     if matrix.size and (peak := np.abs(matrix).max()):
         scaled = matrix / peak
-        squares, span = leading_eigenpairs(scaled.T @ scaled, k)
+        gram = scaled.T @ scaled
+        squares, span = leading_eigenpairs(gram, k)
         if squares[-1] > _FLAT * squares[0]:
             values = np.sqrt(squares)
             return scaled @ (span / values), values * peak, span
-        if squares[-1] > 1e-6 * squares[0]:  # Otherwise squaring has lost too many digits.
-            left, values, turn = np.linalg.svd(matrix @ span, full_matrices=False)
-            return left, values, span @ turn.T
+        is_spanned = squares[-1] > 1e-6 * squares[0]  # Otherwise squaring has lost too many digits.
+        if is_spanned or len(matrix) > 3 * len(gram) > 60:
+            span = span if is_spanned else leading_eigenpairs(gram)[1]
+            if found := _nearly_orthogonal_svd(project(scaled, span), k):
+                return found[0], found[1] * peak, span @ found[2]
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     return left[:, :k], values[:k], right[:k].T
+
+
+def _nearly_orthogonal_svd(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """For such columns, of any lengths, a Cholesky factor loses no digits. None if they are far from it."""
+    overlap = scatter_about((matrix,), np.zeros((1, matrix.shape[1])), DOUBLE)
+    inverse = inverse_or_zero(np.sqrt(overlap.diagonal()))[:, None]
+    if (root := inverse_cholesky(overlap * inverse * inverse.T, 0.01)) is None:
+        return None
+    root = root * inverse
+    left, values, right = np.linalg.svd(np.triu(root.T @ overlap))
+    return project(matrix, root @ left[:, :k]), values[:k], right[:k].T
 
 
 def _unit_variance_side(view: View, rotations: np.ndarray, dof: float) -> tuple[np.ndarray, np.ndarray]:

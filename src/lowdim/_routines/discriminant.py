@@ -23,6 +23,8 @@ class Within(NamedTuple):
 
     def shrunk(self, amount: float) -> "Within":
         """Moved by this share towards the multiple of the identity with the same trace."""
+        # A factor is measured in units of the diagonal, and less than rounding would overflow it.
+        amount = max(float(amount), EPS64) if amount and self.is_factor else float(amount)
         diagonal = np.full(len(self.diagonal), amount * self.unshrunk_variances().mean())
         kept = math.sqrt(1 - amount) if self.is_factor else 1 - amount
         return Within(self.matrix * kept, diagonal, self.is_factor)
@@ -53,8 +55,9 @@ def discriminants(
     between, variances = priors @ rows[:-1] ** 2, within.unshrunk_variances() + within.diagonal
     used = np.flatnonzero(variances + between > ((data_eps + 4 * EPS64) * centre) ** 2)
     is_shrunk = bool(within.diagonal.any())
+    tol = min(float(tol), 1e8)  # No standardised spread comes near this, and its square must be finite.
     floor = max(tol, math.sqrt(8 * EPS64 * len(centre)))
-    varies = variances > tol**2 * between
+    varies = np.sqrt(variances) > tol * np.sqrt(between)
     is_undersampled = not is_shrunk and bool(dof < np.count_nonzero(varies[used]))
     # A column that is constant within every class is no accident of sampling, and must still rank first.
     squares = np.where(varies, variances, between * floor**2 if is_undersampled else between)

@@ -140,7 +140,7 @@ def _allowed_residuals(values: np.ndarray, k: int, eps: float, power: tuple[int,
     exact = np.maximum(eps**0.75 * np.abs(values[:k]), eps / 4)
     if power is None or values[k - 1] <= 0:
         return exact
-    iterations, oversamples = power
+    iterations, oversamples = min(int(power[0]), 10**9), int(power[1])
     # Each iteration shrinks what lies outside the subspace by the ratio of the first value left out.
     ratios = max(values[min(k + oversamples, len(values) - 1)], 0) / values[:k]
     left = values[:k] * (1 - ratios) * ratios ** (iterations + 0.5)

@@ -1,6 +1,7 @@
 """(X - mean) @ weights, which every linear transform computes, and what a projection leaves out."""
 
 import math
+import operator
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -19,7 +20,7 @@ from lowdim._routines.sparse_product import sparse_product
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import require_memory
-from lowdim._runtime.pool import map_ranges, map_tasks
+from lowdim._runtime.pool import map_ranges, map_tasks, reduce_tasks, split
 
 # Up to this many rows, the loop reads the weights in place.
 _FEW_ROWS = 4
@@ -76,22 +77,36 @@ def project_and_check(
         return min(projection.apply(part, out[rows], 0, len(part)) for rows, (part,) in blocks)
 
     with np.errstate(over="ignore"):
-        return out, all(map_ranges(work, n, seconds, multiple=48))
+        return out, all(map_ranges(work, n, seconds, multiple=48 if n > 480 else 8))
 
 
 def project_transposed(X: np.ndarray, weights: np.ndarray, mean: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """(X - mean).T @ weights in `dtype`, for dense X (n, d) and `weights` (n, k), with no copy of X."""
     (n, d), k = X.shape, weights.shape[1]
-    projection, out = (
-        loops("projection", dtype).Projection(_readable(weights), None, None),
-        np.zeros((d, k), dtype),
-    )
+    seconds = d * n * dtype.itemsize * ((k + 6) / 4e11 + 1 / 4e10)
+    if n > 8 * d and len(ranges := split(n, seconds, multiple=512)) > 1:
+        # Each range of rows needs a result of its own, which only a tall X can afford.
+        return reduce_tasks(
+            lambda rows: _transposed_product(X[rows], weights[rows], mean, dtype, 0),
+            operator.iadd,
+            [slice(*bounds) for bounds in ranges],
+            scratch_bytes=8 * d * k,
+        )
+    return _transposed_product(X, weights, mean, dtype, seconds)
+
+
+def _transposed_product(
+    X: np.ndarray, weights: np.ndarray, mean: np.ndarray, dtype: np.dtype, seconds: float
+) -> np.ndarray:
+    """Threads share the columns."""
+    projection = loops("projection", dtype).Projection(_readable(weights), None, None)
+    out = np.zeros((X.shape[1], weights.shape[1]), dtype)
 
     def work(start: int, stop: int) -> None:
-        for rows, (part,) in readable_blocks((X[:, start:stop],), 0, n, dtype, 64):
+        for rows, (part,) in readable_blocks((X[:, start:stop],), 0, len(X), dtype, 64):
             projection.add_transposed(part, _readable(mean[start:stop]), out[start:stop], rows.start)
 
-    map_ranges(work, d, d * n * dtype.itemsize * ((k + 6) / 4e11 + 1 / 4e10), multiple=256)
+    map_ranges(work, len(out), seconds, multiple=256)
     return out
 
 

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,6 +23,7 @@ from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import require_memory
 from lowdim._runtime.pool import reduce_tasks, split
+from lowdim._runtime.settings import thread_count
 
 # Beyond this, a triangle of sums for each task outgrows the cache, and BLAS on centred blocks is faster.
 _WIDEST_TILED = 1600
@@ -142,16 +143,13 @@ def _adjacent(values: np.ndarray | None, dtype: type) -> np.ndarray | None:
 
 
 def _sum_tasks(
-    add: Callable[[tuple[int, int]], T],
-    merge: Callable[[T, T], T],
-    ranges: list[tuple[int, int]],
-    scratch_bytes: float = 0,
+    add: Callable[[Any], T], merge: Callable[[T, T], T], tasks: Sequence[Any], scratch_bytes: float = 0
 ) -> T:
     """Overflow passes silently, since callers look at the sum."""
-    if len(ranges) == 1:
-        return add(ranges[0])
+    if len(tasks) == 1:
+        return add(tasks[0])
     with np.errstate(invalid="ignore", over="ignore"):
-        return reduce_tasks(add, merge, ranges, scratch_bytes=scratch_bytes)
+        return reduce_tasks(add, merge, tasks, scratch_bytes=scratch_bytes)
 
 
 def _sum_offsets(
@@ -174,21 +172,22 @@ def _sum_triangles(
 ) -> np.ndarray:
     """The d x d matrix that `add(triangle, start, stop)` builds up over range(n)."""
     kernel = loops("scatter", dtype)
+    # A range of rows has a triangle of its own to clear and merge, which takes as long as some tens of rows.
+    most_tasks = len(split(n, n * (d + 8) * (d + 64) * dtype.itemsize / 8e11))
+    n_ranges = min(most_tasks, max(2, 2 * (n // 8192)), -(-n // kernel.depth))
+    # Threads to spare share the tiles of a range, which changes no bit. Each must pack all of its rows.
+    n_parts = 1
+    if most_tasks > n_ranges:
+        n_parts = max(1, min(min(most_tasks, thread_count()) // n_ranges, d // 64))
 
-    def task(bounds: tuple[int, int]) -> Any:
-        triangle = kernel.Triangle(dx, d, centres)
-        add(triangle, *bounds)
+    def task(number: int) -> Any:
+        which, part = divmod(number, n_parts)
+        triangle = kernel.Triangle(dx, d, centres, part, n_parts)
+        add(triangle, n * which // n_ranges, n * (which + 1) // n_ranges)
         return triangle
 
-    def merge(total: Any, other: Any) -> Any:
-        np.add(total.tiles, other.tiles, out=total.tiles)
-        return total
-
-    # A task has a triangle of its own to clear and merge, which takes as long as some tens of rows.
-    n_tasks = len(split(n, n * (d + 8) * (d + 64) * dtype.itemsize / 8e11))
-    n_tasks = min(n_tasks, max(2, 2 * (n // 8192)), -(-n // kernel.depth))
-    ranges = [(n * task // n_tasks, n * (task + 1) // n_tasks) for task in range(n_tasks)]
-    return _sum_tasks(task, merge, ranges, scratch_bytes=8 * d * d).matrix()
+    tasks = range(n_ranges * n_parts)
+    return _sum_tasks(task, kernel.Triangle.merge, tasks, scratch_bytes=8 * d * d).matrix()
 
 
 def _tiled(

@@ -6,11 +6,12 @@ rows, where a few products with a scatter matrix cost less than the matrix.
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._routines.blocks import float_type, row_slices
+from lowdim._routines.blocks import DOUBLE, contiguous, float_type, row_slices
 from lowdim._routines.moments import (
     Moments,
     data_precision,
@@ -19,13 +20,13 @@ from lowdim._routines.moments import (
     unit_spread,
     varying_columns,
 )
+from lowdim._routines.projection import project_transposed
 from lowdim._routines.row_space import RowSpace
-from lowdim._routines.scatter import group_means
+from lowdim._routines.scatter import column_moments
 from lowdim._routines.streams import is_mapped
-from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty, require_memory
-from lowdim._runtime.pool import map_tasks, reduce_tasks, split
+from lowdim._runtime.memory import require_memory
+from lowdim._runtime.pool import map_tasks, split
 
 LinearMap = Callable[[np.ndarray], np.ndarray]
 
@@ -71,7 +72,7 @@ def pair_from_row_spaces(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
     """From the moments of both views, after each wide one is replaced by its row space."""
     scalings, spaces, reduced = [], [], []
     for data in (X, Y):
-        scaling = _view_of_rows(data, scale)[0].scaling
+        scaling = _view_of_rows(data, scale).scaling
         space = RowSpace(data, scaling.mean, scaling.factors) if data.shape[1] >= len(data) else None
         if space is None or not len(space.squares):
             space, data = None, (data - scaling.mean) * scaling.factors
@@ -89,11 +90,16 @@ def pair_from_row_spaces(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
 
 def pair_from_rows(X: np.ndarray, Y: np.ndarray, scale: bool) -> Pair:
     """With no scatter matrix of either view: each product with one is a pass over its rows."""
-    y = _view_of_rows(Y, scale)[0]
-    x, cross = _view_of_rows(X, scale, (Y, y.scaling.mean))
-    cross *= y.scaling.factors
+    (n, d), q = X.shape, Y.shape[1]
+    require_memory(32 * d * q, f"A {d} x {q} cross-covariance matrix", "Use fewer features or targets.")
+    x, y = _view_of_rows(X, scale), _view_of_rows(Y, scale)
+    products = (
+        project_transposed(X[rows], (Y[rows] - y.scaling.mean) * y.scaling.factors, x.scaling.mean, DOUBLE)
+        for rows in row_slices(0, n, q, least=4096)
+    )
+    cross = reduce(operator.iadd, products)
     cross *= x.scaling.factors[:, None]
-    return Pair(len(X), x, y, cross)
+    return Pair(n, x, y, cross)
 
 
 def _scaling(n: float, mean: np.ndarray, squares: np.ndarray, data_eps: float, scale: bool) -> Scaling:
@@ -102,39 +108,15 @@ def _scaling(n: float, mean: np.ndarray, squares: np.ndarray, data_eps: float, s
 
 
 def _ready(X: np.ndarray) -> np.ndarray:
-    rows = np.ascontiguousarray(X, float_type(X))
-    return rows if rows.flags.aligned else rows.copy()
+    return contiguous(X, float_type(X))
 
 
-def _view_of_rows(
-    X: np.ndarray, scale: bool, other: tuple[np.ndarray, np.ndarray] | None = None
-) -> tuple[View, np.ndarray]:
-    """The view, and its unscaled scatter (d, q) with `other`, which is a matrix and its mean."""
-    if not is_mapped(X):  # One converted copy serves every pass.
-        X = _ready(X)
-    (n, d), mean = X.shape, group_means(X)[1][0]
-    Y, y_mean = other or (np.empty((n, 0)), np.empty(0))
-    q = len(y_mean)
-    require_memory(32 * d * q, f"A {d} x {q} cross-covariance matrix", "Use fewer features or targets.")
-
-    def add(bounds: tuple[int, int]) -> np.ndarray:
-        sums = np.zeros((1 + q, d))
-        # Blocks stay in the cache, unless adding their product would then cost more than forming it.
-        blocks = list(row_slices(*bounds, 4 * d, least=min(4 * q + 4, 256)))
-        scratch = aligned_empty((blocks[0].stop - blocks[0].start, d), np.float64)
-        for rows in blocks:
-            centred = scratch[: rows.stop - rows.start]
-            loops("centred_rows").centre(_ready(X[rows]), mean, centred, sums[0])
-            sums[1:] += np.dot((Y[rows] - y_mean).T, centred)
-        return sums
-
-    with blas_threads(1), np.errstate(over="ignore", invalid="ignore"):
-        ranges = split(n, n * d * (3e-10 + q * 2e-11), multiple=min(4 * q + 16, 256))
-        sums = reduce_tasks(add, operator.iadd, ranges, scratch_bytes=16 * d * q, label="cross scatter")
-    require_finite_squares(sums[0])
-    scaling = _scaling(n, mean, sums[0], data_precision(X), scale)
+def _view_of_rows(X: np.ndarray, scale: bool) -> View:
+    n, mean, squares = column_moments(X)
+    require_finite_squares(squares)
+    scaling = _scaling(n, mean, squares, data_precision(X), scale)
     passes = _Passes(X, scaling)
-    return View(scaling, sums[0] * scaling.factors**2, passes, scores=passes.scores), sums[1:].T
+    return View(scaling, squares * scaling.factors**2, passes, scores=passes.scores)
 
 
 class _Passes:
@@ -142,18 +124,21 @@ class _Passes:
 
     def __init__(self, X: np.ndarray, scaling: Scaling) -> None:
         self._X, self._scaling = X, scaling
-        self._ranges = split(len(X), X.nbytes / 4e10, multiple=16)
-        self._is_ready = X.dtype == float_type(X) and X.flags.c_contiguous and X.flags.aligned
+        self._ranges = split(len(X), X.size * float_type(X).itemsize / 4e10, multiple=16)
         self._products = np.empty((len(self._ranges), X.shape[1]))
         self.scores: list[np.ndarray] = []
 
     def __call__(self, direction: np.ndarray) -> np.ndarray:
         mean, _, factors = self._scaling
-        direction, scores, kernel = direction * factors, np.empty(len(self._X)), loops("centred_rows")
+        if not (self.scores or is_mapped(self._X)):  # One converted copy serves every pass.
+            self._X = _ready(self._X)
+        X = self._X
+        is_ready = X.dtype == float_type(X) and X.flags.c_contiguous and X.flags.aligned
+        direction, scores, kernel = direction * factors, np.empty(len(X)), loops("centred_rows")
 
         def work(task: int) -> None:
-            X, bounds, total = self._X, self._ranges[task], self._products[task]
-            if self._is_ready:
+            bounds, total = self._ranges[task], self._products[task]
+            if is_ready:
                 kernel.scatter_product(X[slice(*bounds)], mean, direction, scores[slice(*bounds)], total)
                 return
             total[:], product = 0, np.empty(len(total))

@@ -69,6 +69,7 @@ def whitener(moments: Moments, *, ddof: int = 1, ridge: float = 0, tol: float = 
     """
     dof = degrees_of_freedom(moments.weight, ddof)
     if ridge:
+        ridge = min(float(ridge), 1e280)  # So that its sum over the rows is finite.
         moments = moments._replace(scatter=moments.scatter + dof * ridge * np.eye(len(moments.mean)))
     varying, lengths, correlation, rounding = _standardise(moments)
     with lapack_threads(len(varying)):

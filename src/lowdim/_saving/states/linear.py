@@ -7,6 +7,7 @@ from lowdim._saving.forms import (
     COUNT,
     FLAG,
     NUMBER,
+    Rebuilt,
     Tie,
     array,
     finite,
@@ -36,6 +37,7 @@ _PREDICTIVE = _TWO_VIEWS | {
     "_prediction": array("k q"),
     "intercept_": array("q"),
     "n_iter_": list_of(COUNT),
+    "_cache": Rebuilt(lambda model, _: {}),
 }
 
 STATES: Entries = {
