@@ -58,7 +58,7 @@ cdef inline vec add_product(
     while last + strip_width(k - last) < k:
         last += strip_width(k - last)
     column = last
-    while True:
+    while k:
         width = strip_width(k - column)
         b = weights + column * n_rows + first * width
         if width == LANES:

@@ -37,3 +37,16 @@ def test_recognises_faces():
         scores = DirectLDA(39).fit(X[train], y[train]).transform(X)
         accuracies.append(np.mean(y[train][cdist(scores[~train], scores[train]).argmin(axis=1)] == y[~train]))
     assert np.mean(accuracies) >= 0.94
+
+
+@pytest.mark.parametrize("shape", [(1000, 3), (100, 200)])
+def test_float32_keeps_its_digits_under_a_large_mean(shape):
+    y = np.arange(shape[0]) % 4
+    X = (normal(*shape) + normal(4, shape[1], seed=1)[y] + 1e4).astype(np.float32)
+    expected = np.abs(direct_discriminants(X.astype(float), y).T)
+    assert_allclose(np.abs(DirectLDA().fit(X, y).components_), expected, atol=1e-5 * expected.max())
+
+
+def test_the_least_tol_gives_finite_scores(dtype):
+    scores = DirectLDA(tol=1e-300).fit_transform(np.array([[0], [1], [1]], dtype), [0, 1, 1]).ravel()
+    assert_allclose(scores / scores[1], [-2, 1, 1], rtol=1e-6)

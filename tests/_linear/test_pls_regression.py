@@ -75,3 +75,20 @@ def test_updating_the_gram_matrix_changes_nothing(method, shape, monkeypatch):
     updated = method(55).fit(X, Y)
     monkeypatch.setattr("lowdim._routines.cross_decomposition._LEAST_UPDATED", np.inf)
     np.testing.assert_allclose(updated.x_weights_, method(55).fit(X, Y).x_weights_, atol=1e-8)
+
+
+@pytest.mark.parametrize("units", [(1e25, 1e-25), (1e-25, 1e25)])
+def test_predicts_where_float32_cannot_hold_the_coefficients(units):
+    X, Y = related_views()
+    scaled = [(view * unit).astype(np.float32) for view, unit in zip((X, Y), units, strict=True)]
+    predicted = PLSRegression(3).fit(*scaled).predict(scaled[0])
+    assert_allclose(predicted / units[1], PLSRegression(3).fit(X, Y).predict(X), atol=1e-4)
+
+
+def test_predictions_follow_a_new_batch_and_a_new_intercept():
+    X, Y = related_views()
+    model = PLSRegression(3).partial_fit(X[:40], Y[:40])
+    model.predict(X)
+    model.partial_fit(X[40:], Y[40:]).predict(X)
+    model.intercept_ = model.intercept_ + 1
+    assert_allclose(model.predict(X), PLSRegression(3).fit(X, Y).predict(X) + 1)

@@ -97,3 +97,12 @@ def test_warnings_and_refusals():
     X[:, 4] = np.nan
     with pytest.raises(ValueError, match="Column 4"):
         ProbabilisticPCA().fit(X)
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1, 1e25])
+def test_one_row_of_a_large_model_agrees_with_its_batch(unit, dtype):
+    X = normal(40, 1100, dtype) * unit
+    X[1, 5] = np.nan
+    model = ProbabilisticPCA(20).fit(X[2:])
+    for row, expected in zip(X[:2], model.transform(X), strict=False):
+        assert_allclose(model.transform(row[None]), expected[None], atol=1e-5, strict=True)

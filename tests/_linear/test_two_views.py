@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 import lowdim
 from lowdim import CCA, PLSSVD, PLSCanonical, PLSRegression
 from tests.datasets import normal
-from tests.two_views import SHAPES, related_views
+from tests.two_views import SHAPES, related_views, standardised
 
 every_class = pytest.mark.parametrize("cls", [CCA, PLSCanonical, PLSRegression, PLSSVD])
 every_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -154,3 +154,14 @@ def test_bad_input(cls, shape):
     ]:
         with pytest.raises(ValueError, match=message):
             cls(k).fit(*views)
+
+
+@pytest.mark.parametrize("k", [10, 30])
+@pytest.mark.parametrize("least", [1e-2, 1e-6, 1e-13])
+def test_singular_vectors_of_a_steep_cross_covariance(k, least):
+    X, values = standardised(normal(300, 120)), np.geomspace(1, least, 30)
+    Y = X @ np.linalg.qr(normal(120, 30, seed=1))[0] * values @ np.linalg.qr(normal(30, 30, seed=2))[0]
+    ours, cross = PLSSVD(k, scale=False).fit(X, Y), X.T @ Y / 299
+    assert_allclose(ours.singular_values_, np.linalg.svd(cross)[1][:k], rtol=1e-9, atol=1e-14)
+    assert_allclose(ours.x_weights_.T @ ours.x_weights_, np.eye(k), atol=1e-11)
+    assert_allclose(cross @ ours.y_weights_, ours.x_weights_ * ours.singular_values_, atol=1e-13)

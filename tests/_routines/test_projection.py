@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from lowdim._routines.blocks import contiguous
 from lowdim._routines.projection import best_columns, project, project_and_check
 from lowdim._routines.sparse_product import sparse_product
+from lowdim._runtime.cpu import loops
 from lowdim.reference import linear as reference
 from tests.datasets import normal
 
@@ -66,3 +67,27 @@ def test_sparse_product_with_empty_and_long_rows(k, dtype):
     X, dense = sp.csr_array(X), normal(2500, k, dtype, seed=1)
     expected = reference.sparse_product(X.astype(float), dense)
     assert_allclose(sparse_product(X, dense), expected, atol=3000 * np.finfo(dtype).eps)
+
+
+@pytest.mark.usefixtures("tier", "small_tasks")
+@pytest.mark.parametrize("shape", [(203, 5, 1), (203, 5, 3), (203, 2, 17), (999, 7, 65), (57, 1030, 51)])
+def test_rows_read_in_place_and_ragged_edges_give_the_exact_product(shape, dtype):
+    (n, d, k), rng = shape, np.random.default_rng(0)
+    X, weights = rng.integers(0, 256, (n, d)), rng.integers(0, 4, (d, k))
+    for rows in layouts(X.astype(dtype)):
+        assert_array_equal(project(rows, weights.astype(dtype), offset=np.arange(k)), X @ weights + range(k))
+
+
+@pytest.mark.usefixtures("tier")
+def test_a_range_of_rows_writes_nothing_beyond_itself(dtype):
+    for k in (1, 3, 17, 50):
+        out = np.zeros((200, k), dtype)
+        projection = loops("projection", dtype).Projection(np.ones((5, k)), None, None)
+        projection.apply(np.ones((200, 5), dtype), out, 48, 144)
+        assert_array_equal(out.T, np.tile(np.repeat([0, 5, 0], [48, 96, 56]), (k, 1)))
+
+
+@pytest.mark.usefixtures("tier")
+def test_results_whose_sum_overflows_are_still_finite(dtype):
+    X = np.full((100, 4), np.finfo(dtype).max / 8, dtype)
+    assert project_and_check(X, np.ones((4, 40)), None, None, None)[1]

@@ -109,8 +109,8 @@ def test_lanczos_gives_up_at_its_budget():
     assert narrow_lanczos(lambda rows: rows * np.arange(500), 500, 5, 2e-16, max_products=40) is None
 
 
-@pytest.mark.usefixtures("tier")
-@pytest.mark.parametrize(("n", "d", "k"), [(1, 1, 1), (70, 1101, 9), (200, 37, 67)])
+@pytest.mark.usefixtures("tier", "small_tasks")
+@pytest.mark.parametrize(("n", "d", "k"), [(1, 1, 1), (70, 1101, 9), (200, 37, 67), (1100, 9, 5), (9, 99, 0)])
 def test_transposed_projection(n, d, k, dtype):
     X, weights, mean = normal(n, d, dtype) + 1000, normal(n, k, seed=1), normal(1, d)[0] + 1000
     actual = project_transposed(X, weights, mean, np.dtype(dtype))

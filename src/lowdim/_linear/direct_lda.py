@@ -11,11 +11,11 @@ from lowdim._base.labels import encode_labels, require_two_classes
 from lowdim._base.parameters import NONE, integer, number, require_at_most
 from lowdim._linear.projecting import Projecting, checked_projection
 from lowdim._routines.arrays import in_range
-from lowdim._routines.blocks import float_type
+from lowdim._routines.blocks import DOUBLE, float_type
 from lowdim._routines.eigen import canonical_signs
-from lowdim._routines.moments import summarise_classes
+from lowdim._routines.moments import require_finite_squares
 from lowdim._routines.projection import project
-from lowdim._routines.scatter import group_means
+from lowdim._routines.scatter import group_means, scatter_about
 from lowdim._routines.svd import spectrum
 from lowdim._routines.whitening import leading_eigenpairs
 
@@ -80,17 +80,19 @@ class DirectLDA(Projecting):
         k = int(self.n_components or limit)
         require_at_most(k, limit, "min(n_classes - 1, n_features)")
         counts, means = group_means(rows, labels, len(self.classes_))
-        # In the data's own type, the means say how precise they are.
         self.means_, self.mean_ = means.astype(dtype), counts @ means / n
-        between = spectrum(self.means_, limit, weights=counts)
+        eps = float(np.finfo(dtype).eps)
+        between = spectrum(means, limit, weights=counts, data_eps=eps)
         rank = np.count_nonzero(between.squares)
         self.components_, self.eigenvalues_ = np.zeros((d, k), dtype).T, np.zeros(k, dtype)
         if rank:
             whitening = between.axes[:rank].T * np.sqrt(n / between.squares[:rank])
-            within = summarise_classes(project(rows, whitening, self.mean_), labels, len(counts)).within
-            negated, rotation = leading_eigenpairs(-within.covariance(ddof=0), k)
+            scores, centres = (project(each, whitening, self.mean_) for each in (rows, means))
+            within = scatter_about((scores,), centres, DOUBLE, labels)
+            require_finite_squares(within.diagonal())
+            negated, rotation = leading_eigenpairs(within / -n, k)
             # No spread below the rounding of the scores can be seen.
-            least = min(max(float(self.tol), float(np.finfo(dtype).eps)), 1e150)
+            least = min(max(float(self.tol), eps), 1e150)
             variances = np.maximum(-negated, least**2)
             directions = project(whitening, rotation / np.sqrt(variances))
             self.components_[:rank] = in_range(directions * canonical_signs(directions), dtype).T

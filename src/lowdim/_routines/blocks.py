@@ -1,6 +1,6 @@
 """Read any matrix (a memmap, integers, any layout, CSR) as blocks of rows that a hot loop can take."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -71,12 +71,13 @@ def read_blocks(
 
 def readable_blocks(
     views: tuple[Matrix, ...], start: int, stop: int, dtype: DTypeLike, least: int = 1
-) -> Iterable[tuple[slice, list[np.ndarray]]]:
+) -> Iterable[tuple[slice, Sequence[np.ndarray]]]:
     """`read_blocks` for a loop that converts whatever `is_readable` by itself."""
     for X in views:
         if not (isinstance(X, np.ndarray) and is_readable(X)):
             return read_blocks(views, start, stop, dtype, least)
-    return [(slice(start, stop), [X[start:stop] for X in views])]
+    is_whole = stop - start == len(views[0])
+    return [(slice(start, stop), views if is_whole else [X[start:stop] for X in views])]
 
 
 def high_and_low(centre: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:

@@ -97,7 +97,7 @@ def canonical_correlations(
     with lapack_threads(max(pair.cross.shape)):
         x_white = whitener(pair.x.moments, ridge=ridges[0])
         y_white = whitener(pair.y.moments, ridge=ridges[1])
-        coupling = np.linalg.multi_dot([x_white.T, pair.cross, y_white])
+        coupling = project(x_white.T, project(pair.cross, y_white))
         left, values, right = _leading_singular_vectors(coupling, k)
         values = np.minimum(values / dof, 1)
         if any(ridges):  # A ridge lends rank to directions in which a view does not vary at all.

@@ -13,6 +13,9 @@ from lowdim._runtime.progress import progress
 # Maps W (m, k) to E[g(W z) zᵀ] - diag(E[g'(W z)]) W, the Newton step for each row up to its scale.
 Update = Callable[[np.ndarray], np.ndarray]
 
+# Early swings mostly die out on their own, and damping them would change which optimum is reached.
+_GRACE = 30
+
 
 class Rotation(NamedTuple):
     """The orthonormal unmixing matrix, and 1 - |cos| of the largest turn that each iteration asked for."""
@@ -63,6 +66,9 @@ def _iterate(
         advance()
         if changes[-1] < tol:
             break
+        if len(changes) < _GRACE:
+            unmixing = target
+            continue
         # Rows flip freely, so steps are compared after undoing the flips.
         signs = np.copysign(1, cosines)[:, None]
         step = signs * target - unmixing
@@ -75,15 +81,12 @@ def _iterate(
 class _Damping:
     """How much of each step to take. Damping changes the path, but not the set of fixed points."""
 
-    # Early swings mostly die out on their own, and damping them would change which optimum is reached.
-    _GRACE = 30
     _REVERSALS = 3
     _PATIENCE = 20
 
     def __init__(self) -> None:
-        self.previous: np.ndarray | float = 0.0
+        self.previous: np.ndarray | None = None
         self._share = 1.0
-        self._steps = 0
         self._restart()
 
     def _restart(self) -> None:
@@ -91,8 +94,7 @@ class _Damping:
 
     def share_of(self, step: np.ndarray, change: float) -> float:
         """Halved if steps turn back without shrinking, or get nowhere; regained on a straight path."""
-        self._steps += 1
-        if self._steps <= self._GRACE:
+        if self.previous is None:
             return 1.0
         size, before = np.linalg.norm(step), np.linalg.norm(self.previous)
         cosine = np.vdot(step, self.previous) / (size * before) if size * before else 0.0
@@ -108,9 +110,9 @@ class _Damping:
 
 def _nearest_orthonormal(rows: np.ndarray) -> np.ndarray:
     """(W Wᵀ)^(-1/2) W. The eigenvectors cost half of the SVD, but square the condition number."""
-    squares, axes = small_eigenpairs(rows @ rows.T)
+    squares, axes = small_eigenpairs(rows.dot(rows.T))
     if squares[-1] > 1e-7 * squares[0]:
-        return (axes / np.sqrt(squares)) @ (axes.T @ rows)
+        return (axes / np.sqrt(squares)).dot(axes.T.dot(rows))
     left, _, right = np.linalg.svd(rows)
     return left @ right
 

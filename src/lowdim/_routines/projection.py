@@ -152,7 +152,7 @@ def q_residuals(
 
 
 def inverse_or_zero(values: np.ndarray) -> np.ndarray:
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+    return np.divide(1, values, out=np.zeros(values.shape, values.dtype), where=values > 0)
 
 
 @np.errstate(invalid="ignore", over="ignore")

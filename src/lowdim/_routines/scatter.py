@@ -50,10 +50,12 @@ def group_means(
         origins = np.array(X[member : member + 1], np.float64, order="C")
     else:
         totals, members = np.bincount(labels, weights, n_groups).astype(float), np.zeros(n_groups, np.intp)
-        counted = np.arange(n) if weights is None else np.flatnonzero(weights)
-        members[labels[counted]] = counted
-        origins = np.ascontiguousarray(read_rows(X[members], slice(None), np.float64))
-        origins[totals == 0], divisors = 0, np.where(totals > 0, totals, 1)[:, None]
+        counted = slice(None) if weights is None else np.flatnonzero(weights)
+        members[labels[counted]] = np.arange(n)[counted]
+        chosen = X[members] if isinstance(X, np.ndarray) else X[members].toarray()
+        origins, divisors = np.ascontiguousarray(chosen, np.float64), totals[:, None]
+        if np.count_nonzero(totals) < n_groups:
+            origins[totals == 0], divisors = 0, np.where(divisors > 0, divisors, 1)
     return totals, origins + _finite(_sum_offsets(X, labels, weights, origins, squared=False), X) / divisors
 
 

@@ -71,18 +71,20 @@ def spectrum(
     power: tuple[int, int] | None = None,
     rng: np.random.Generator | None = None,
     axes_type: np.dtype = DOUBLE,
+    data_eps: float | None = None,
 ) -> Spectrum:
     """The k <= d leading pairs of X, centred, standardised and weighted on the fly.
 
     Dense X may have any real type, and NaN or infinity in it raises ValueError. CSR must be finite. `power`
-    = (iterations, oversamples) allows an approximation as good as randomised subspace iteration.
+    = (iterations, oversamples) allows an approximation as good as randomised subspace iteration. `data_eps`
+    is the relative precision of the values, if they do not show it themselves.
     """
     n, d = X.shape
     budget = _lanczos_budget(X, k, power)
     if d < n and not budget:
-        return spectrum_of_blocks(Slices(X, weights), k, centre, standardize, axes_type)
+        return spectrum_of_blocks(Slices(X, weights), k, centre, standardize, axes_type, data_eps)
     weight, mean, squares = column_moments(X, weights)
-    data_eps = data_precision(X)
+    data_eps = data_eps or data_precision(X)
     require_finite_squares(squares if centre else squares + np.abs(mean).clip(max=1e151) ** 2)
     scale = unit_spread(weight, mean, squares, data_eps) if standardize else None
     # Sparse data has its mean taken off after each product, which needs the digits of float64.
@@ -94,7 +96,7 @@ def spectrum(
     A = Centred(X, mean if centre else None, scale, weights)
     found = _from_products(A, k, dtypes, budget, power, rng) if budget else None
     if found is None and d < n:
-        return spectrum_of_blocks(Slices(X, weights), k, centre, standardize, axes_type)
+        return spectrum_of_blocks(Slices(X, weights), k, centre, standardize, axes_type, data_eps)
     values, vectors, left = (*found, None) if found else _from_gram(A, k, dtypes)
     units = 1 if scale is None else scale
     squares = squares / units**2
@@ -135,11 +137,17 @@ def _lanczos_budget(X: Matrix, k: int, power: tuple[int, int] | None) -> float:
 
 
 def spectrum_of_blocks(
-    blocks: Blocks, k: int, centre: bool = True, standardize: bool = False, axes_type: np.dtype = DOUBLE
+    blocks: Blocks,
+    k: int,
+    centre: bool = True,
+    standardize: bool = False,
+    axes_type: np.dtype = DOUBLE,
+    data_eps: float | None = None,
 ) -> Spectrum:
     """From the scatter of blocks of rows and their weights. Only a steep spectrum takes a second pass."""
     for arithmetic in ("fast", "double"):
         moments = blocks.reduce(partial(weighted_moments, arithmetic=arithmetic), merge)
+        moments = moments._replace(data_eps=data_eps) if data_eps else moments
         scale, scaled = _scaled(moments, standardize)
         squares, about = scaled.scatter.diagonal(), scaled
         if not centre:

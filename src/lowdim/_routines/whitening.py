@@ -11,6 +11,7 @@ from lowdim._routines.eigen import canonical_signs, is_small, small_eigenpairs
 from lowdim._routines.lanczos import narrow_lanczos
 from lowdim._routines.moments import EPS64, Moments, degrees_of_freedom
 from lowdim._routines.projection import inverse_or_zero, project
+from lowdim._routines.small_lanczos import small_lanczos
 from lowdim._runtime.blas import blas_threads
 
 
@@ -32,7 +33,9 @@ def leading_eigenpairs(
     d = len(matrix)
     k = d if k is None else min(k, d)
     if k and d >= 8 * k + 300:
-        found = narrow_lanczos(lambda rows: project(matrix, rows.T).T, d, k, eps, max_products=d // 2)
+        found = small_lanczos(matrix, k, eps) or narrow_lanczos(
+            lambda rows: project(matrix, rows.T).T, d, k, eps, max_products=d // 2
+        )
         if found is not None:
             return found
     if is_small(d, k):
