@@ -198,7 +198,8 @@ cdef class Projection:
         self, const Source* source, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t block, real* centred, real* out
     ) noexcept nogil:
         cdef Py_ssize_t d = self.d, k = self.k, row, rows, first, depth, i, skip, room, step
-        cdef bint by_columns = source.size == source.row_step == sizeof(real)
+        # Columns need the scratch of a whole block.
+        cdef bint by_columns = source.size == source.row_step == sizeof(real) and block == BLOCK <= stop - start
         cdef bint in_place = self.has_no_mean and has_plain_rows(source)
         cdef const real* before
         cdef const real* x
@@ -209,8 +210,8 @@ cdef class Projection:
             for first from 0 <= first < d by DEPTH:
                 depth = min(d - first, <Py_ssize_t> DEPTH)
                 before, skip, room = y if first else self.shift, k if first else 0, 0 if first else (stop - row) * k
-                if by_columns and rows == BLOCK:
-                    read_centred_columns(source, row, first, BLOCK, depth, self.high + first, self.low + first, centred)
+                if by_columns and rows % TILE_ROWS == 0:
+                    read_centred_columns(source, row, first, rows, depth, self.high + first, self.low + first, centred)
                     written += add_product(
                         centred, 1, BLOCK, self.weights, d, first, depth, before, skip, y, rows, k, room
                     )

@@ -70,7 +70,7 @@ def test_sparse_product_with_empty_and_long_rows(k, dtype):
 
 
 @pytest.mark.usefixtures("tier", "small_tasks")
-@pytest.mark.parametrize("shape", [(203, 5, 1), (203, 5, 3), (203, 2, 17), (999, 7, 65), (57, 1030, 51)])
+@pytest.mark.parametrize("shape", [(203, 5, 1), (203, 5, 3), (203, 2, 17), (999, 7, 65), (72, 1030, 51)])
 def test_rows_read_in_place_and_ragged_edges_give_the_exact_product(shape, dtype):
     (n, d, k), rng = shape, np.random.default_rng(0)
     X, weights = rng.integers(0, 256, (n, d)), rng.integers(0, 4, (d, k))
@@ -91,3 +91,9 @@ def test_a_range_of_rows_writes_nothing_beyond_itself(dtype):
 def test_results_whose_sum_overflows_are_still_finite(dtype):
     X = np.full((100, 4), np.finfo(dtype).max / 8, dtype)
     assert project_and_check(X, np.ones((4, 40)), None, None, None)[1]
+
+
+@pytest.mark.usefixtures("tier")
+def test_sliding_windows_whose_rows_and_columns_are_both_adjacent(dtype):
+    X = np.lib.stride_tricks.sliding_window_view(np.arange(1000, dtype=dtype) % 7, 900)
+    assert_array_equal(project(X, np.ones((900, 2)), np.ones(900)), (X - 1) @ np.ones((900, 2)))

@@ -76,8 +76,9 @@ def project_and_check(
         blocks = readable_blocks((X,), start, stop, dtype, projection.block)
         return min(projection.apply(part, out[rows], 0, len(part)) for rows, (part,) in blocks)
 
+    # Whole blocks suit the loop best, but few rows need a finer cut to share out evenly.
     with np.errstate(over="ignore"):
-        return out, all(map_ranges(work, n, seconds, multiple=48 if n > 480 else 8))
+        return out, all(map_ranges(work, n, seconds, multiple=48 if n > 1500 else 8))
 
 
 def project_transposed(X: np.ndarray, weights: np.ndarray, mean: np.ndarray, dtype: np.dtype) -> np.ndarray:
