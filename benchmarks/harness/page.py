@@ -50,8 +50,10 @@ SWEEP = """\
 float32, float64 and uint8, C order, Fortran order and sparse, 1 to 200 components or neighbours, the `avx512`
 and `avx2` tiers, one thread and two. Quadratic methods get the smaller inputs. It needs Linux on x86-64.
 
-Each contender runs in a process of its own. NMF and PLSA fit to the peer's loss; elsewhere quality is not
-compared. A peer that falls eight times behind is stopped, so the mean is a lower bound.
+Each contender runs in a process of its own, and lowdim starts once BLAS's new threads have stopped spinning.
+A time is the best of three or more calls, or of one that takes over half a second. NMF and PLSA fit to the
+peer's loss; elsewhere quality is not compared. A peer that falls eight times behind is stopped, so the mean
+is a lower bound.
 `benchmarks/results/sweep.csv` holds every cell.
 """
 

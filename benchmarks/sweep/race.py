@@ -3,6 +3,9 @@
 import multiprocessing
 import time
 import warnings
+from functools import partial
+
+from lowdim._runtime.blas import blas_threads
 
 # A peer's call is stopped after this many times lowdim's, or this long if that is more.
 FAR_BEHIND, PATIENCE_SECONDS = 8, 0.8
@@ -14,7 +17,7 @@ REPEAT_SECONDS = 0.06
 
 def race(method, data, recorded=()):
     """One cell for each of lowdim's calls: its time, and the fastest rival's, unless `recorded` has that."""
-    ours, error = _run(method.ours, data, lambda name: LONGEST_SECONDS)
+    ours, error = _run(partial(_settled, method.ours), data, lambda name: LONGEST_SECONDS)
     cells = {
         name: {"method": method.name, "call": name, "input": str(data), "seconds": seconds}
         for name, (seconds, _) in ours.items()
@@ -72,15 +75,30 @@ def _time_calls(contender, data, outbox):
             outbox.send(name)
             times = [_seconds(call)]
             outbox.send(times[0])
-            # The first two calls in a forked process spend much of their time on page faults.
-            while times[0] < 0.5 and (
-                len(times) < 3 or (sum(times[1:]) < REPEAT_SECONDS and len(times) < 200)
-            ):
+            while _wants_repeat(times):
                 times.append(_seconds(call))
             outbox.send(min(times))
         outbox.send(None)
     except Exception as error:
         outbox.send(RuntimeError(f"{type(error).__name__}: {error}"[:160]))
+
+
+def _wants_repeat(times):
+    """The first two calls in a forked process spend much of their time on page faults."""
+    return times[0] < 0.5 and (len(times) < 3 or (sum(times[1:]) < REPEAT_SECONDS and len(times) < 200))
+
+
+def _settled(contender, data):
+    """A fork makes each BLAS start its threads again, and they spin for a while.
+
+    That suits a peer that computes on them, and takes a core from lowdim, which waits it out.
+    """
+    with blas_threads(1):
+        used = -1
+    while time.process_time() - used > 0.002:
+        used = time.process_time()
+        time.sleep(0.01)
+    return contender(data)
 
 
 def _seconds(call):

@@ -37,9 +37,9 @@ def number(low: float = -math.inf, high: float = math.inf, ends: str = "[)") -> 
     """A real number between `low` and `high`; `ends` says which of the two are included."""
 
     def allows(value: Any) -> bool:
-        return _is_number(value, Real) and (
-            low < value < high or (value == low and ends[0] == "[") or (value == high and ends[1] == "]")
-        )
+        if not _is_number(value, Real) or (type(value) is int and value.bit_length() > 1023):
+            return False
+        return low < value < high or (value == low and ends[0] == "[") or (value == high and ends[1] == "]")
 
     return Rule(allows, f"a number in {ends[0]}{low:g}, {high:g}{ends[1]}")
 
