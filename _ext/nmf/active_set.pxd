@@ -1,6 +1,7 @@
 """Exact non-negative least squares from a Gram matrix: Lawson and Hanson's method, with a warm start."""
 from libc.math cimport sqrt
 from element cimport real, vec
+from pointers cimport scratch
 from simd cimport *
 
 
@@ -12,20 +13,14 @@ cdef struct ActiveSet:
     Py_ssize_t* free  # k
 
 
-cdef inline real* take(real** room, Py_ssize_t count) noexcept nogil:
-    room[0] += count
-    return room[0] - count
+cdef inline real* reals(list owner, Py_ssize_t count) except NULL:
+    return <real*> scratch(owner, count, sizeof(real))
 
 
-cdef inline real* aligned(real[::1] scratch) noexcept:
-    return &scratch[0] + (-<size_t> &scratch[0]) % sizeof(vec) // sizeof(real)
-
-
-cdef inline ActiveSet active_set_in(real** room, Py_ssize_t k, Py_ssize_t* free) noexcept:
-    """Takes at most k (k + LANES + 2) values."""
+cdef inline ActiveSet new_active_set(list owner, Py_ssize_t k) except *:
     cdef Py_ssize_t stride = (k // LANES + 1) * LANES
-    cdef real* factor = take(room, k * (stride + 2))
-    return ActiveSet(factor, stride, factor + k * stride, factor + k * (stride + 1), free)
+    cdef Py_ssize_t* free = <Py_ssize_t*> scratch(owner, k, sizeof(Py_ssize_t))
+    return ActiveSet(reals(owner, k * stride), stride, reals(owner, k), reals(owner, k), free)
 
 
 cdef inline real dot(const real* a, const real* b, Py_ssize_t n) noexcept nogil:

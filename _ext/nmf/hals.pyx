@@ -2,6 +2,7 @@
 from libc.math cimport sqrt
 from element cimport real, vec
 from nmf_terms cimport step_ahead, weighted
+from pointers cimport scratch
 from simd cimport *
 
 cdef enum:
@@ -87,12 +88,11 @@ def quadratic(const double[:, ::1] gram, const Py_ssize_t[::1] turn, double l1, 
 def descend(
     const real[:, ::1] products, const real[:, ::1] problem, const Py_ssize_t[::1] turn, real l1, int n_sweeps,
     real momentum, bint measure, real[:, ::1] ahead, real[:, ::1] plain, Py_ssize_t start, Py_ssize_t stop,
-    real[::1] scratch,
 ):
     """Lower w G w / 2 - (b - l1) w over w >= 0 for rows `start` to `stop` of `products`, from `ahead`.
 
-    `problem` is from `quadratic`. `ahead` and `plain` are (k, n). `scratch` is 2 padded TILE_HEIGHT
-    zeros, and a cache line more for alignment. With `measure`, returns the sum of the objectives.
+    `problem` is from `quadratic`. `ahead` and `plain` are (k, n). With `measure`, returns the sum of the
+    objectives.
 
     Each lane solves its own row, and a tile of rows stays in the first cache for all its sweeps. A sweep is
     then a register-tiled matrix product with a short triangular fix-up.
@@ -100,8 +100,9 @@ def descend(
     cdef Py_ssize_t k = turn.shape[0], padded = problem.shape[1], first, rows, j, i, at, _
     cdef const real* coupling = &problem[0, 0]
     cdef const real* diagonal = &problem[padded, 0]
-    cdef real* tile = &scratch[0] + (-<size_t> &scratch[0]) % 64 // sizeof(real)
-    cdef real* targets = tile + padded * HEIGHT
+    cdef list owner = []
+    cdef real* tile = <real*> scratch(owner, padded * HEIGHT, sizeof(real))
+    cdef real* targets = <real*> scratch(owner, padded * HEIGHT, sizeof(real))
     cdef real* column
     cdef vec scale
     cdef double objective = 0
@@ -143,17 +144,18 @@ cdef inline void correct_and_project(
 def descend_weighted(
     const real[:, ::1] X, const real[:, ::1] model, const real[:, ::1] components,
     const Py_ssize_t[::1] order, real trust, real l1, real l2, int n_sweeps, real momentum,
-    real[:, ::1] ahead, real[:, ::1] plain, real[:, ::1] scratch,
+    real[:, ::1] ahead, real[:, ::1] plain,
 ):
     """The same descent with the entries of X `weighted`. Returns half their squared error before it.
 
-    `model` is ahead @ components. The rows of `components` and the two of `scratch` are padded with zeros to
-    whole pairs of vectors. Each row has its own Gram matrix, so its residual is kept instead: one pass
-    corrects it for the last coordinate and projects it on the next.
+    `model` is ahead @ components. The rows of `components` are padded with zeros to whole pairs of vectors.
+    Each row has its own Gram matrix, so its residual is kept instead: one pass corrects it for
+    the last coordinate and projects it on the next.
     """
     cdef Py_ssize_t d = X.shape[1], k = order.shape[0], row, i, j, step
-    cdef real* residual = &scratch[0, 0]
-    cdef real* weights = &scratch[1, 0]
+    cdef list owner = []
+    cdef real* residual = <real*> scratch(owner, components.shape[1], sizeof(real))
+    cdef real* weights = <real*> scratch(owner, components.shape[1], sizeof(real))
     cdef const real* moved
     cdef const real* h
     cdef real* w

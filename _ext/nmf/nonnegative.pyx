@@ -1,16 +1,12 @@
 """The non-negative least-squares coefficients of each row, for fixed components."""
-from active_set cimport ActiveSet, active_set_in, aligned, minimize_quadratic, take
+from active_set cimport ActiveSet, minimize_quadratic, new_active_set, reals
 from element cimport real
-from pivoting cimport Lanes, lanes_in, pivot
+from pivoting cimport Lanes, new_lanes, pivot
 from simd cimport *
 
 cdef enum:
     # Lanes pay for every coordinate, and an active set only for the free ones.
     MOST_IN_LANES = 40
-
-
-def scratch_size(Py_ssize_t k):
-    return LANES + k * (k + LANES + 3) + (k * (k + 5) * LANES if k <= MOST_IN_LANES else 0)
 
 
 cdef inline void solve_in_lanes(
@@ -46,26 +42,24 @@ cdef void solve_alone(
     minimize_quadratic(active, gram, b, w, k)
 
 
-def least_squares(
-    const real[:, ::1] gram, const real[:, ::1] products, real l1, bint warm, real[:, ::1] W,
-    real[::1] scratch, Py_ssize_t[:, ::1] positions,
-):
+def least_squares(const real[:, ::1] gram, const real[:, ::1] products, real l1, bint warm, real[:, ::1] W):
     """Fill each row w of W with the minimum of w G w / 2 - (b - l1) w over w >= 0, for its row b of `products`.
 
-    If `warm`, W holds a guess. One with the right zeros costs one factorisation. `positions` has a row of k.
+    If `warm`, W holds a guess. One with the right zeros costs one factorisation.
     """
     cdef Py_ssize_t n = W.shape[0], k = W.shape[1], row, j
-    cdef real* room = aligned(scratch)
     cdef bint in_lanes = k <= MOST_IN_LANES
-    cdef Lanes lanes = lanes_in(take(&room, k * (k + 5) * LANES * in_lanes), k * in_lanes)
-    cdef ActiveSet active = active_set_in(&room, k, &positions[0, 0])
+    cdef list owner = []
+    cdef Lanes lanes = new_lanes(owner, k * in_lanes)
+    cdef ActiveSet active = new_active_set(owner, k)
+    cdef real* b = reals(owner, k)
     with nogil:
         if k == 1:  # A constant removes the loops, which are most of the work.
-            solve_in_lanes(&lanes, &active, &gram[0, 0], &products[0, 0], l1, warm, &W[0, 0], room, n, 1)
+            solve_in_lanes(&lanes, &active, &gram[0, 0], &products[0, 0], l1, warm, &W[0, 0], b, n, 1)
         elif in_lanes:
-            solve_in_lanes(&lanes, &active, &gram[0, 0], &products[0, 0], l1, warm, &W[0, 0], room, n, k)
+            solve_in_lanes(&lanes, &active, &gram[0, 0], &products[0, 0], l1, warm, &W[0, 0], b, n, k)
         else:
             for row in range(n):
                 for j in range(0 if warm else k):
                     W[row, j] = 0
-                solve_alone(&active, &gram[0, 0], &products[row, 0], l1, &W[row, 0], room, k)
+                solve_alone(&active, &gram[0, 0], &products[row, 0], l1, &W[row, 0], b, k)

@@ -2,6 +2,7 @@
 
 A coordinate that is held at zero gets an inverse pivot of 0, so all lanes share one LDL' factorisation loop.
 """
+from active_set cimport reals
 from element cimport real, vec
 from simd cimport *
 
@@ -19,12 +20,10 @@ cdef struct Lanes:
     real* lower  # k rows
 
 
-cdef inline Lanes lanes_in(real* scratch, Py_ssize_t k) noexcept nogil:
-    """`scratch` holds k (k + 5) vectors."""
+cdef inline Lanes new_lanes(list owner, Py_ssize_t k) except *:
     cdef Py_ssize_t size = k * LANES
-    return Lanes(
-        scratch, scratch + size, scratch + 2 * size, scratch + 3 * size, scratch + 4 * size, scratch + 5 * size
-    )
+    cdef real* room = reals(owner, (5 + k) * size)
+    return Lanes(room, room + size, room + 2 * size, room + 3 * size, room + 4 * size, room + 5 * size)
 
 
 cdef inline vec lane_dots(const real* a, const real* b, Py_ssize_t n) noexcept nogil:

@@ -1,8 +1,9 @@
 """The best non-negative coefficients of each row for any beta divergence, by Newton's method."""
 from libc.math cimport NAN, fabs, pow
-from active_set cimport ActiveSet, active_set_in, aligned, dot, minimize_quadratic
+from active_set cimport ActiveSet, dot, minimize_quadratic, new_active_set, reals
 from element cimport real, vec
 from nmf_terms cimport divergence, positive, slope_weight, weighted
+from pointers cimport scratch
 from simd cimport *
 
 cdef enum:
@@ -33,10 +34,6 @@ cdef struct Row:
     Py_ssize_t* movable
     real* hessian
     ActiveSet active
-
-
-def scratch_size(Py_ssize_t k):
-    return LANES + k * (2 * k + LANES + 7)
 
 
 cdef void combine(const Row* r, const real* w, real* out) noexcept nogil:
@@ -205,37 +202,36 @@ cdef real solve(Row* r, real* w) noexcept nogil:
     return misfit(r, 0, 0) if r.trust else loss
 
 
-cdef Row row_in(
-    real beta, real l2, real[:, ::1] by_entry, real[::1] scratch, Py_ssize_t[:, ::1] positions
-) noexcept:
+cdef Row new_row(list owner, Py_ssize_t k, Py_ssize_t n, real beta, real l2) except *:
+    """With room for n entries, a multiple of LANES."""
     cdef Row r
-    cdef Py_ssize_t k = positions.shape[1]
-    cdef real* room = aligned(scratch)
-    r.k, r.n, r.beta, r.l2, r.trust = k, by_entry.shape[1], beta, l2, 0
-    r.x, r.model, r.shift = &by_entry[0, 0], &by_entry[1, 0], &by_entry[2, 0]
-    r.slope, r.curvature = &by_entry[3, 0], &by_entry[4, 0]
-    r.active, r.movable = active_set_in(&room, k, &positions[0, 0]), &positions[1, 0]
-    r.linear, r.gradient, r.target = room, room + k, room + 2 * k
-    r.proposal, r.direction, r.hessian = room + 3 * k, room + 4 * k, room + 5 * k
+    r.k, r.n, r.beta, r.l2, r.trust = k, n, beta, l2, 0
+    r.x, r.model, r.shift = reals(owner, n), reals(owner, n), reals(owner, n)
+    r.slope, r.curvature = reals(owner, n), reals(owner, n)
+    r.linear, r.gradient, r.target = reals(owner, k), reals(owner, k), reals(owner, k)
+    r.proposal, r.direction, r.hessian = reals(owner, k), reals(owner, k), reals(owner, k * k)
+    r.active, r.movable = new_active_set(owner, k), <Py_ssize_t*> scratch(owner, k, sizeof(Py_ssize_t))
     return r
 
 
 def newton_dense(
     const real[:, ::1] X, const real[:, ::1] components, real beta, real trust, real l1, real l2,
-    real[:, ::1] W, real[:, ::1] by_entry, real[::1] scratch, Py_ssize_t[:, ::1] positions,
+    real[:, ::1] W,
 ):
     """Fill W with the minimum of each row's penalised divergence, and return that of the known entries.
 
-    `components` (with zeros) and the five rows of `by_entry` (with NaN) are padded to one length of whole
-    vectors. `positions` is (2, k).
+    `components` is padded with zeros to whole vectors.
     """
-    cdef Row r = row_in(beta, l2, by_entry, scratch, positions)
+    cdef list owner = []
+    cdef Row r = new_row(owner, W.shape[1], components.shape[1], beta, l2)
     cdef Py_ssize_t row, i
     cdef real loss = 0
     r.panel, r.trust = &components[0, 0], trust
     with nogil:
         for i in range(r.k):
             r.linear[i] = l1
+        for i in range(r.n):
+            r.x[i] = NAN
         for row in range(X.shape[0]):
             for i in range(X.shape[1]):
                 r.x[i] = X[row, i]
@@ -246,16 +242,17 @@ def newton_dense(
 def newton_sparse(
     const index_t[::1] indptr, const index_t[::1] indices, const real[::1] data,
     const real[:, ::1] by_feature, const real[::1] sums, real l1, real l2, real[:, ::1] W,
-    real[:, ::1] by_entry, real[::1] scratch, Py_ssize_t[:, ::1] positions,
 ):
     """`newton_dense` for the Kullback-Leibler divergence of CSR rows, whose zeros add only a linear term.
 
-    `by_feature` is the components transposed, and `sums` their sums. `by_entry` has 5 + k rows, each as
-    long as the longest row of X in whole vectors.
+    `by_feature` is the components transposed, and `sums` their sums.
     """
-    cdef Row r = row_in(1, l2, by_entry, scratch, positions)
-    cdef real* panel = &by_entry[5, 0]
-    cdef Py_ssize_t row, count, i, j
+    cdef Py_ssize_t longest = 0, row, count, i, j
+    for row in range(W.shape[0]):
+        longest = max(longest, <Py_ssize_t> (indptr[row + 1] - indptr[row]))
+    cdef list owner = []
+    cdef Row r = new_row(owner, W.shape[1], (longest + LANES - 1) // LANES * LANES, 1, l2)
+    cdef real* panel = reals(owner, r.k * r.n)
     cdef real loss = 0
     r.panel = panel
     with nogil:

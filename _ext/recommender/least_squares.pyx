@@ -1,6 +1,7 @@
 """One ridge regression for each row of a sparse matrix, and the products of chosen pairs of factors."""
 from libc.math cimport sqrt
 from element cimport real, vec
+from pointers cimport data_of, scratch
 from simd cimport *
 
 cdef enum Pass:
@@ -124,13 +125,13 @@ cdef inline real free_square(const Problem* row, const real* x) noexcept nogil:
     return total(sums)
 
 
-cdef double descend(const Problem* row, Py_ssize_t steps, real* x, real* scratch) noexcept nogil:
+cdef double descend(const Problem* row, Py_ssize_t steps, real* x, real* room) noexcept nogil:
     """Move x by preconditioned conjugate gradients, and return its new objective."""
     cdef Py_ssize_t width = row.width, c, step
-    cdef real* residual = scratch
-    cdef real* direction = scratch + width
-    cdef real* image = scratch + 2 * width
-    cdef real* weights = scratch + 3 * width
+    cdef real* residual = room
+    cdef real* direction = room + width
+    cdef real* image = room + 2 * width
+    cdef real* weights = room + 3 * width
     cdef real penalty = row.ridge * free_square(row, x), squares = 1, previous, start, unit, length
     cdef double objective, curvature, enough
     for c from 0 <= c < width by LANES:
@@ -172,43 +173,46 @@ cdef double descend(const Problem* row, Py_ssize_t steps, real* x, real* scratch
     return objective
 
 
-def solve_rows(const long long[::1] indptr, const int[::1] columns, const real[::1] values,
-               const real[:, ::1] fixed, real[:, ::1] free, const real[::1] scale, real ridge,
-               real ridge_per_entry, alpha, Py_ssize_t steps, real[::1] room):
+def solve_rows(indptr, columns, values, fixed, free, scale, real ridge, real ridge_per_entry, alpha,
+               Py_ssize_t steps):
     """Lower sum(misfit(value, x . fixed[column])) + (ridge + ridge_per_entry * count) |x|^2 for each row x.
 
     The misfit of a product d is (value - d)^2, or (1 + alpha value) (1 - d)^2 - d^2 where alpha is not None.
     Each row of `free` takes at most `steps` conjugate-gradient steps, and fewer once its residual is rounding
     error. `scale` is a diagonal preconditioner; where it is 0, x keeps its value and pays no penalty.
-    Rows are a whole number of vectors wide. `room` holds four, and a cache line for alignment. Returns the sum of the
-    objectives, and the penalties' share of it.
+    Rows are a whole number of vectors wide, and all arrays are in C order. `indptr` is int64, with one entry more
+    than `free` has rows, and `columns` int32. Returns the sum of the objectives, and the penalties' share of it.
 
     No normal matrix is formed, so an entry costs O(width), and a batch of fixed rows is still in L1 when it
     is read for the second time.
     """
     cdef Problem row
-    cdef Py_ssize_t i, c, useful
+    cdef Py_ssize_t n = len(free), n_entries = len(columns), i, c, useful
+    cdef const long long* bounds = <const long long*> data_of(indptr, sizeof(long long))
+    cdef const int* all_columns = <const int*> data_of(columns, sizeof(int))
+    cdef const real* all_values = <const real*> data_of(values, sizeof(real))
+    cdef real* x = <real*> data_of(free, sizeof(real))
     cdef double objective = 0, penalty = 0
-    cdef real* scratch = &room[0] + (-<size_t> &room[0]) % 64 // sizeof(real)
-    row.fixed, row.scale, row.width = &fixed[0, 0], &scale[0], fixed.shape[1]
-    row.implicit = alpha is not None
-    row.alpha = alpha or 0
+    row.fixed, row.scale = <const real*> data_of(fixed, sizeof(real)), <const real*> data_of(scale, sizeof(real))
+    row.width, row.implicit, row.alpha = len(scale), alpha is not None, alpha or 0
     store(row.ones, splat(1))
+    cdef list owner = []
+    cdef real* room = <real*> scratch(owner, 3 * row.width + LANES, sizeof(real))
     with nogil:
-        for i in range(free.shape[0]):
-            row.count = indptr[i + 1] - indptr[i]
-            row.readable = columns.shape[0] - indptr[i]
+        for i in range(n):
+            row.count, row.readable = bounds[i + 1] - bounds[i], n_entries - bounds[i]
             row.ridge = ridge + ridge_per_entry * <real> row.count
             if row.count:
-                row.columns, row.values = &columns[indptr[i]], &values[indptr[i]]
+                row.columns, row.values = all_columns + bounds[i], all_values + bounds[i]
                 # A ridge plus `count` rank-one terms takes count + 1 steps; long runs also undo rounding.
                 useful = min(steps, row.count + 1) if steps < row.width else steps
-                objective += descend(&row, useful, &free[i, 0], scratch)
-                penalty += <double> (row.ridge * free_square(&row, &free[i, 0]))
+                objective += descend(&row, useful, x, room)
+                penalty += <double> (row.ridge * free_square(&row, x))
             else:
                 for c in range(row.width):
-                    if scale[c] > <real> 0:
-                        free[i, c] = 0
+                    if row.scale[c] > <real> 0:
+                        x[c] = 0
+            x += row.width
     return objective, penalty
 
 

@@ -1,34 +1,25 @@
 """The best few items of each user. Each tile of products is reduced at once, so no score is stored."""
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
-from libc.string cimport memset
+from best_list cimport BestList, Entries, add, capacity_for, clear, settle
 from element cimport lane_int, real, vec
-from heap cimport replace_top, sort_heap
 from measure cimport *
-from shortlist cimport insert
+from pointers cimport data_of, scratch
 from simd cimport *
 from tile cimport *
 
 cdef enum:
     HEIGHT = 2 * TILE_COLS  # users under way at once, whose rows and lists stay in cache as the items pass
-    LONGEST_SHORTLIST = 2048  # Insertion takes linear time, so a longer list is a heap.
 
 ctypedef struct Lists:
-    Py_ssize_t n, capacity
-    real* values
-    lane_int* members
-    double* heap_keys
-    int64_t* heap_members
+    Py_ssize_t n
     const int* labels
     const unsigned char* banned
     const int* skipped
-    real limit[HEIGHT]
+    Entries spare
+    BestList best[HEIGHT]
     Py_ssize_t cursor[HEIGHT]
     Py_ssize_t stop[HEIGHT]
-
-
-def scratch_bytes(Py_ssize_t n_users, Py_ssize_t n, Py_ssize_t depth):
-    return 64 + HEIGHT * depth * sizeof(real) + 16 * min(n_users, <Py_ssize_t> HEIGHT) * (n + LANES)
 
 
 cdef inline void gather(const real* factors, Py_ssize_t width, Py_ssize_t slot, Py_ssize_t depth,
@@ -39,46 +30,40 @@ cdef inline void gather(const real* factors, Py_ssize_t width, Py_ssize_t slot, 
         panels[(slot // LANES * depth + c) * LANES + slot % LANES] = -factors[c] if c < width else <real> -1
 
 
-cdef inline void begin(Lists* lists, Py_ssize_t slot) noexcept nogil:
-    cdef Py_ssize_t c
-    lists.limit[slot] = <real> INFINITY
-    for c in range(slot * lists.capacity, (slot + 1) * lists.capacity):
-        if lists.n > LONGEST_SHORTLIST:
-            lists.heap_keys[c], lists.heap_members[c] = INFINITY, -1
-        else:
-            lists.values[c], lists.members[c] = <real> INFINITY, -1
+cdef void finish(Lists* lists, Py_ssize_t slot) noexcept nogil:
+    """Not inline, so that the sort is compiled once."""
+    settle(&lists.best[slot], lists.n, lists.spare)
 
 
 cdef inline void offer(Lists* lists, Py_ssize_t slot, Py_ssize_t column, real key) noexcept nogil:
     """A user's items arrive in ascending order, so one cursor finds those to skip."""
     cdef int item = lists.labels[column] if lists.labels else <int> column
-    cdef Py_ssize_t at = slot * lists.capacity, cursor = lists.cursor[slot], stop = lists.stop[slot]
+    cdef Py_ssize_t cursor = lists.cursor[slot], stop = lists.stop[slot]
     while cursor < stop and lists.skipped[cursor] < item:
         cursor += 1
     lists.cursor[slot] = cursor
     if (cursor < stop and lists.skipped[cursor] == item) or (lists.banned and lists.banned[item]):
         return
-    if lists.n > LONGEST_SHORTLIST:
-        if key < lists.limit[slot]:
-            replace_top(lists.heap_keys + at, lists.heap_members + at, lists.n, key, item)
-            lists.limit[slot] = <real> lists.heap_keys[at]
-    else:
-        insert(lists.values + at, lists.members + at, lists.capacity, key, item)
-        lists.limit[slot] = lists.values[at + lists.n - 1]
+    if add(&lists.best[slot], lists.n, key + <real> 0, item):
+        finish(lists, slot)
 
 
-cdef inline void conclude(Lists* lists, Py_ssize_t slot, int* found, real* scores) noexcept nogil:
-    cdef Py_ssize_t at = slot * lists.capacity, c
-    if lists.n > LONGEST_SHORTLIST:
-        sort_heap(lists.heap_keys + at, lists.heap_members + at, lists.n)
-        for c in range(lists.n):
-            found[c], scores[c] = <int> lists.heap_members[at + c], <real> (0 - lists.heap_keys[at + c])
-    else:
-        for c in range(lists.n):
-            found[c], scores[c] = <int> lists.members[at + c], <real> 0 - lists.values[at + c]
+cdef inline void row_tile(const real* user, const Panels* items, Py_ssize_t j, vec* keys) noexcept nogil:
+    """The first row of a tile of at most RUN terms, to the same bits."""
+    cdef const real* values = items.values + j * items.depth
+    cdef vec sums[TILE_VECS]
+    cdef Py_ssize_t c, v
+    for v in range(TILE_VECS):
+        sums[v] = splat(0)
+    for c in range(items.depth):
+        for v in range(TILE_VECS):
+            sums[v] += splat(user[c * LANES]) * load(values + (v * items.depth + c) * LANES)
+    for v in range(TILE_VECS):
+        keys[v] = sums[v]
 
 
-cdef inline void scan(Lists* lists, const Panels* users, const Panels* items) noexcept nogil:
+cdef inline void scan(Lists* lists, const Panels* users, const Panels* items, Py_ssize_t height) noexcept nogil:
+    """`height` is the constant 1 or TILE_ROWS."""
     cdef vec keys[TILE_SIZE]
     cdef unsigned long long hits[TILE_ROWS]
     cdef unsigned long long real_items, lanes, below
@@ -87,12 +72,15 @@ cdef inline void scan(Lists* lists, const Panels* users, const Panels* items) no
     for j from 0 <= j < items.n_rows by TILE_COLS:
         real_items = (1ULL << min(items.n_rows - j, <Py_ssize_t> TILE_COLS)) - 1
         for i from 0 <= i < users.n_rows by TILE_ROWS:
-            tile(PRODUCT, users, i, items, j, 0, keys)
+            if height == 1:
+                row_tile(users.values, items, j, keys)
+            else:
+                tile(PRODUCT, users, i, items, j, 0, keys)
             active = 0
-            for r in range(TILE_ROWS):
+            for r in range(height):
                 lanes = 0
                 for v in range(TILE_VECS):
-                    below = less(keys[r * TILE_VECS + v], splat(lists.limit[i + r]))
+                    below = less(keys[r * TILE_VECS + v], splat(lists.best[i + r].limit))
                     lanes |= below << v * LANES
                 hits[r] = lanes & real_items
                 active |= <unsigned> (hits[r] != 0) << r
@@ -106,44 +94,75 @@ cdef inline void scan(Lists* lists, const Panels* users, const Panels* items) no
                     offer(lists, i + r, j + c, (<const real*> keys)[r * TILE_COLS + c])
 
 
-def top_products(const real[:, ::1] factors, const Py_ssize_t[::1] rows, packed_items, const int[::1] labels,
-                 const unsigned char[::1] banned, const int64_t[::1] starts, const int64_t[::1] stops,
-                 const int[::1] skipped, int[:, ::1] found, real[:, ::1] scores, Py_ssize_t start,
-                 Py_ssize_t stop, unsigned char[::1] scratch):
-    """For each of factors[rows[start:stop]], the items of highest product, best first, then -1 and -inf.
+cdef inline Entries entries(list owner, Py_ssize_t count):
+    return Entries(<real*> scratch(owner, count, sizeof(real)), <lane_int*> scratch(owner, count, sizeof(real)))
 
-    The items are panels, whose values past the users' width are biases. They go by their ascending `labels`,
-    or if that is None by position. User i gets none of the ascending skipped[starts[i]:stops[i]], and no item
-    that `banned` flags. Equal products go to the lower label. A row of -1 stands for any user.
+
+cdef class Ranker:
+    """Items in panels. They go by their ascending int32 `labels`, or if that is None by position.
+
+    No score exceeds `ceiling`.
     """
-    cdef Panels items = view_panels(packed_items), users = items
-    cdef real* panels = <real*> (&scratch[0] + (-<size_t> &scratch[0]) % 64)
-    cdef Py_ssize_t n_users = stop - start, first, slot, size
-    cdef Lists lists
-    lists.n = found.shape[1]
-    lists.capacity = (lists.n + LANES - 1) // LANES * LANES
-    size = min(n_users, <Py_ssize_t> HEIGHT) * lists.capacity
-    users.values, lists.values = panels, panels + HEIGHT * items.depth
-    lists.heap_keys = <double*> lists.values
-    lists.members, lists.heap_members = <lane_int*> (lists.values + size), <int64_t*> (lists.heap_keys + size)
-    lists.labels, lists.banned, lists.skipped = NULL, NULL, NULL
-    if labels is not None and labels.shape[0]:
-        lists.labels = &labels[0]
-    if banned is not None and banned.shape[0]:
-        lists.banned = &banned[0]
-    if skipped is not None and skipped.shape[0]:
-        lists.skipped = &skipped[0]
-    with nogil:
-        memset(panels, 0, HEIGHT * items.depth * sizeof(real))
-        for first from start <= first < stop by HEIGHT:
-            users.n_rows = min(stop - first, <Py_ssize_t> HEIGHT)
-            for slot in range(users.n_rows):
-                gather(&factors[max(rows[first + slot], 0), 0], factors.shape[1], slot, items.depth, panels)
-                begin(&lists, slot)
-                lists.cursor[slot] = starts[first + slot] if lists.skipped else 0
-                lists.stop[slot] = stops[first + slot] if lists.skipped else 0
-            for slot in range(users.n_rows, HEIGHT):
-                lists.limit[slot] = <real> -INFINITY
-            scan(&lists, &users, &items)
-            for slot in range(users.n_rows):
-                conclude(&lists, slot, &found[first + slot, 0], &scores[first + slot, 0])
+
+    cdef Panels items
+    cdef const int* labels
+    cdef real ceiling
+    cdef object arrays
+
+    def __init__(self, packed, labels, real ceiling):
+        self.arrays, self.ceiling = (packed, labels), ceiling
+        self.items, self.labels = view_panels(packed), <const int*> data_of(labels, sizeof(int))
+
+    def rank(self, factors, Py_ssize_t width, rows, indptr, skipped, banned, offsets, found, scores,
+             Py_ssize_t n, Py_ssize_t start, Py_ssize_t stop):
+        """For each of factors[rows[start:stop]], the n items of highest product, best first, then -1 and -inf.
+
+        Items' values past the users' `width` are biases, and offsets[row] is added to the scores. A user gets none
+        of the ascending skipped[indptr[row]:indptr[row + 1]], and no item that `banned` flags; these four may be
+        None. Equal products go to the lower label. A row of -1 stands for any user. All arrays are in C order.
+        """
+        cdef const real* all_factors = <const real*> data_of(factors, sizeof(real))
+        cdef const Py_ssize_t* chosen = <const Py_ssize_t*> data_of(rows, sizeof(Py_ssize_t))
+        cdef const int64_t* bounds = <const int64_t*> data_of(indptr, sizeof(int64_t))
+        cdef const real* added = <const real*> data_of(offsets, sizeof(real))
+        cdef Py_ssize_t* labels = <Py_ssize_t*> data_of(found, sizeof(Py_ssize_t))
+        cdef real* values = <real*> data_of(scores, sizeof(real))
+        cdef Panels items = self.items, users = items
+        cdef Py_ssize_t n_slots = min(stop - start, <Py_ssize_t> HEIGHT), first, slot, row, c, at
+        cdef Py_ssize_t tiled = (n_slots + TILE_ROWS - 1) // TILE_ROWS * TILE_ROWS
+        cdef Lists lists
+        cdef BestList* best
+        cdef real offset
+        lists.n, lists.labels = min(n, items.n_rows), self.labels
+        lists.banned = <const unsigned char*> data_of(banned, 1)
+        lists.skipped = <const int*> data_of(skipped, sizeof(int))
+        cdef list owner = []
+        cdef Py_ssize_t capacity = capacity_for(lists.n)
+        cdef real* panels = <real*> scratch(owner, (tiled + LANES - 1) // LANES * items.depth, sizeof(vec))
+        cdef Entries room = entries(owner, (n_slots + 1) * capacity)
+        users.values, lists.spare = panels, room
+        with nogil:
+            for first from start <= first < stop by HEIGHT:
+                users.n_rows = min(stop - first, <Py_ssize_t> HEIGHT)
+                for slot in range(users.n_rows):
+                    row, at = max(chosen[first + slot], 0), (slot + 1) * capacity
+                    gather(all_factors + row * width, width, slot, items.depth, panels)
+                    lists.best[slot].entries = Entries(room.keys + at, room.members + at)
+                    clear(&lists.best[slot], lists.n)
+                    lists.cursor[slot] = bounds[row] if bounds else 0
+                    lists.stop[slot] = bounds[row + 1] if bounds else 0
+                for slot in range(users.n_rows, tiled):
+                    lists.best[slot].limit = <real> -INFINITY
+                if users.n_rows == 1 and items.depth <= RUN:
+                    scan(&lists, &users, &items, 1)
+                else:
+                    scan(&lists, &users, &items, TILE_ROWS)
+                for slot in range(users.n_rows):
+                    finish(&lists, slot)
+                    best, at = &lists.best[slot], (first + slot) * n
+                    offset = added[max(chosen[first + slot], 0)] if added else <real> 0
+                    for c in range(best.size):
+                        labels[at + c] = best.entries.members[c]
+                        values[at + c] = min(offset - best.entries.keys[c], self.ceiling)
+                    for c in range(best.size, n):
+                        labels[at + c], values[at + c] = -1, <real> -INFINITY

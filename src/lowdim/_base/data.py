@@ -126,9 +126,14 @@ def _canonical_csr(X: Matrix, name: str) -> Matrix:
     if X.ndim != 2:
         raise ValueError(f"Expected 2D input for {name}, got a sparse array of shape {X.shape}.")
     if X.format == "csr" and X.dtype in _FLOATS and is_canonical_csr(X):
-        X = sp.csr_array(X)
-        X.has_canonical_format = True
-        return X
+        if type(X) in (sp.csr_array, sp.csr_matrix):
+            # What `copy.copy` does. The constructor checks again, and takes longer than a one-row call.
+            checked = object.__new__(sp.csr_array)
+            vars(checked).update(vars(X))
+        else:
+            checked = sp.csr_array(X)
+        checked.has_canonical_format = True
+        return checked
     try:
         # A new container neither trusts nor changes the flags that X has cached. SciPy's own conversions
         # write out of bounds on a bad structure, so the check comes first.

@@ -243,14 +243,14 @@ class ALS(Recommender):
         if not self._biases:
             return np.where((rows < 0) | (columns < 0), self.global_mean_, predicted)
         predicted += self._cached("item biases", lambda: _then_zero(self.item_biases_))[columns]
-        predicted += self._user_offsets(rows)
+        predicted += self._cached("user offsets", self._user_offsets)[rows]
         return predicted
 
     def _item_rows(self, columns: np.ndarray | slice) -> np.ndarray:
         return np.column_stack([self.item_factors_[columns], self.item_biases_[columns]])
 
-    def _user_offsets(self, rows: np.ndarray) -> np.ndarray:
-        return self._cached("user offsets", lambda: _then_zero(self.user_biases_) + self._baseline)[rows]
+    def _user_offsets(self) -> np.ndarray:
+        return (_then_zero(self.user_biases_) + self._baseline).astype(self.item_factors_.dtype)
 
 
 def _then_zero(biases: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from lowdim._base.data import require_non_negative
-from lowdim._base.estimator import Transformer, fitted, fitting
+from lowdim._base.estimator import Transformer, fitting
 from lowdim._base.parameters import generator, integer, number, one_of
 from lowdim._factorization.ids import IdIndex, distinct
 from lowdim._factorization.interactions import Triples, from_matrix, from_triples, is_frame, read_triples
@@ -44,6 +44,7 @@ class FactorModel(Transformer):
     n_jobs: int | None
     user_factors_: np.ndarray
     item_factors_: np.ndarray
+    _cache: dict[str, Any]
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -65,7 +66,7 @@ class FactorModel(Transformer):
             self.n_features_in_ = matrix.shape[1]
             self._require_room(matrix)
         else:
-            matrix = from_matrix(self._validate(X, reset=True, allow_nan=True))
+            matrix = from_matrix(self._validate(X, reset=True, check_finite=False))
             self._require_room(matrix)
             self.user_ids_, self.item_ids_ = map(np.arange, matrix.shape)
         matrix = self._usable(matrix)
@@ -75,10 +76,8 @@ class FactorModel(Transformer):
             self._solve(matrix, generator(self.random_state))
         self._seen_indptr = matrix.indptr.astype(np.int64)
         self._seen_items = matrix.indices.astype(np.int32)
-        self._cache: dict[Any, Any] = {}
         return self
 
-    @fitted
     def transform(self, X: Any) -> np.ndarray:
         return self._fold_in(self._read_matrix(X))[0]
 
@@ -86,8 +85,8 @@ class FactorModel(Transformer):
         """Set the fitted factors."""
         raise NotImplementedError
 
-    def _fold_in(self, matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        """The factors and biases of the users in the rows of `matrix`."""
+    def _fold_in(self, matrix: Matrix) -> tuple[np.ndarray, np.ndarray | None]:
+        """The factors and any biases of the users in the rows of `matrix`."""
         raise NotImplementedError
 
     def _usable(self, matrix: Matrix) -> Matrix:
@@ -107,7 +106,7 @@ class FactorModel(Transformer):
         return from_triples(triples, (n_rows, len(index.ids)), average=not self._counts)
 
     def _read_matrix(self, X: Any) -> Matrix:
-        return self._usable(from_matrix(self._validate(X, reset=False, allow_nan=True)))
+        return self._usable(from_matrix(self._validate(X, reset=False, check_finite=False)))
 
     def _require_room(self, matrix: Matrix) -> None:
         if max(matrix.shape) >= 2**31:
@@ -142,7 +141,7 @@ class FactorModel(Transformer):
                     warnings.warn(message, ConvergenceWarning, stacklevel=5)
         self.loss_curve_, self.n_iter_ = np.array(curve), len(curve)
 
-    def _cached(self, key: Any, make: Callable[[], T]) -> T:
+    def _cached(self, key: str, make: Callable[[], T]) -> T:
         """Something derived from the fitted state, made when first needed."""
         if key not in self._cache:
             self._cache[key] = make()
@@ -159,6 +158,12 @@ class FactorModel(Transformer):
     @property
     def _n_features_out(self) -> int:
         return self.item_factors_.shape[1]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Assigning a fitted attribute drops all that was derived from the old ones."""
+        super().__setattr__(name, value)
+        if name.endswith("_"):
+            self._cache = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: {} if name == "_cache" else value for name, value in super().__getstate__().items()}

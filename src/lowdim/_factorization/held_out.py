@@ -45,7 +45,7 @@ def read_held_out(model: Recommender, X: Any, y: Any = None) -> HeldOut:
             model._item_index.positions(item_index.ids),
         )
     else:
-        matrix = from_matrix(model._validate(X, reset=False, allow_nan=True))
+        matrix = from_matrix(model._validate(X, reset=False, check_finite=False))
         rows, columns = map(np.arange, matrix.shape)
         rows[len(model.user_ids_) :] = -1
     matrix = model._usable(matrix)

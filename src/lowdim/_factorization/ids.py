@@ -14,6 +14,8 @@ def as_ids(values: Any, what: str) -> np.ndarray:
     """A 1-D array of ids. NumPy alone would make [1, "a"] two strings, and tuples rows."""
     if type(values) is list and len(values) == 1 and type(values[0]) is int and abs(values[0]) < 2**63:
         return np.array(values, np.int64)
+    if type(values) is np.ndarray and values.ndim == 1:
+        return values
     refuse_dask(f"The argument with the {what} ids", values)
     if hasattr(values, "__array__"):
         # NumPy probes a pandas column for other protocols first, which takes longer than a prediction.
@@ -58,9 +60,11 @@ class IdIndex:
     def positions(self, values: np.ndarray) -> np.ndarray:
         """Where each id stands, or -1 for an unknown one."""
         if self._integers and (values.dtype.kind == "i" or np.can_cast(values.dtype, np.int64)):
+            if (table := self._table) is not None:
+                if len(values) == 1 and 0 <= (at := values.item() + 1) < len(table):
+                    return table[at : at + 1]
+                return table.take(np.add(values, 1, dtype=np.int64), mode="clip")
             values = values.astype(np.int64, copy=False)
-            if self._table is not None:
-                return self._table.take(values + 1, mode="clip")
             found = np.searchsorted(self.ids, values).clip(max=len(self.ids) - 1)
             return np.where(self.ids[found] == values, found, -1)
         found = np.fromiter(map(self._lookup.get, _objects(values), repeat(-1)), np.intp, len(values))
@@ -69,7 +73,7 @@ class IdIndex:
 
     def at(self, positions: np.ndarray) -> np.ndarray:
         """The ids at `positions`. Position -1 gives -1 if ids are non-negative integers, otherwise None."""
-        return self._padded[positions]
+        return self._padded.take(positions)
 
     @cached_property
     def _table(self) -> np.ndarray | None:
@@ -78,6 +82,7 @@ class IdIndex:
             return None
         table = np.full(int(self.ids[-1]) + 3, -1)
         table[1:][self.ids] = np.arange(len(self.ids))
+        table.flags.writeable = False
         return table
 
     @cached_property

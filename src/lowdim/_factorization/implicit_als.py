@@ -12,7 +12,7 @@ from lowdim._factorization.factor_model import SHARED_RULES
 from lowdim._factorization.held_out import find_hits, read_held_out
 from lowdim._factorization.interactions import keep_entries
 from lowdim._factorization.recommender import Recommender
-from lowdim._routines.alternating import ImplicitLoss, both_sides, pair_products
+from lowdim._routines.alternating import ImplicitLoss, both_sides, implicit_fold_in, pair_products
 from lowdim._routines.arrays import Matrix, peak_magnitude
 
 # Beyond this, squares of sums could overflow float32.
@@ -122,12 +122,15 @@ class ImplicitALS(Recommender):
         return find_hits(self, read_held_out(self, X, y), 10, None, True).ndcg()
 
     def _usable(self, matrix: Matrix) -> Matrix:
-        if max(self.alpha, 1e-20) * peak_magnitude(matrix.data) > _HIGHEST_CONFIDENCE:
+        if not len(counts := matrix.data):
+            return matrix
+        # For one row, `max` and `min` take several times as long as these.
+        if max(self.alpha, 1e-20) * counts.item(counts.argmax()) > _HIGHEST_CONFIDENCE:
             raise ValueError(f"alpha * count must not exceed {_HIGHEST_CONFIDENCE:g}. Scale the counts down.")
-        if matrix.data.min(initial=1) > 0:
+        if counts.item(counts.argmin()) > 0:
             return matrix
         require_non_negative(matrix, "ImplicitALS")
-        return keep_entries(matrix, matrix.data > 0)
+        return keep_entries(matrix, counts > 0)
 
     def _solve(self, matrix: Matrix, rng: np.random.Generator) -> None:
         k, self._alpha = int(self.n_components), float(self.alpha)
@@ -138,15 +141,17 @@ class ImplicitALS(Recommender):
         # The norm that the item factors would have if k of them explained the matrix.
         variance = math.sqrt(matrix.nnz / k) / matrix.shape[1]
         users, items = both_sides(matrix, self._random_items(matrix.shape[1], variance, rng), k)
-        loss = ImplicitLoss(self._alpha, self.regularization_)
-        self._converge(loss.iterate(users, items, steps if self.solver == "cg" else None))
+        self._converge(self._loss.iterate(users, items, steps if self.solver == "cg" else None))
         self.user_factors_ = np.ascontiguousarray(users.factors[:, :k])
         self.item_factors_ = np.ascontiguousarray(items.factors[:, :k])
 
-    def _fold_in(self, matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        loss = ImplicitLoss(self._alpha, self.regularization_)
-        rows = loss.fold_in(matrix, self._cached("fixed", lambda: loss.fixed_items(self.item_factors_)))
-        return np.ascontiguousarray(rows[:, : self.item_factors_.shape[1]]), np.zeros(len(rows), rows.dtype)
+    def _fold_in(self, matrix: Matrix) -> tuple[np.ndarray, None]:
+        items = self._cached("fixed", lambda: self._loss.fixed_items(self.item_factors_))
+        return implicit_fold_in(matrix, items, self._alpha, self.item_factors_.shape[1]), None
+
+    @property
+    def _loss(self) -> ImplicitLoss:
+        return ImplicitLoss(self._alpha, self.regularization_)
 
     def _predict(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return pair_products(self.user_factors_, self.item_factors_, rows, columns)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from lowdim._base.data import check_matrix
+from lowdim._base.data import check_matrix, require_finite
 from lowdim._factorization.ids import as_ids
 from lowdim._routines.arrays import Matrix, index_type, peak_magnitude, with_values
 from lowdim._routines.sparsify import stored_where
@@ -25,14 +25,7 @@ def is_frame(X: Any) -> bool:
 def read_pairs(pairs: Any) -> tuple[np.ndarray, np.ndarray]:
     """The user ids and item ids of a frame, or of anything else with two columns."""
     if is_frame(pairs):
-        names = list(pairs.columns)
-        if len(names) not in (2, 3) or len(set(names)) < len(names):
-            raise ValueError(
-                "A data frame must have the columns user, item and optionally value, in that order and with "
-                f"different names; got {len(names)} columns: {names[:6]}. Pass a users × items matrix as an "
-                "array."
-            )
-        users, items = pairs[names[0]], pairs[names[1]]
+        users, items = _id_columns(pairs)
     else:
         table = np.asarray(pairs) if hasattr(pairs, "__array__") else np.array(list(pairs), object)
         if table.shape == (0,):
@@ -41,6 +34,20 @@ def read_pairs(pairs: Any) -> tuple[np.ndarray, np.ndarray]:
             raise ValueError(f"pairs must have shape (n, 2), a user and an item each; got {table.shape}.")
         users, items = (table[:, 0], table[:, 1]) if table.ndim == 2 else zip(*pairs, strict=True)
     return as_ids(users, "user"), as_ids(items, "item")
+
+
+def _id_columns(frame: Any) -> tuple[Any, Any]:
+    names = frame.columns
+    if len(names) not in (2, 3) or not (getattr(names, "is_unique", False) or len(set(names)) == len(names)):
+        raise ValueError(
+            "A data frame must have the columns user, item and optionally value, in that order and with "
+            f"different names; got {len(names)} columns: {list(names)[:6]}. Pass a users × items matrix as an "
+            "array."
+        )
+    # pandas takes longer to make a Series than a prediction takes. This way round it is private, so optional.
+    if type(frame).__module__.startswith("pandas") and (column := getattr(frame, "_get_column_array", None)):
+        return column(0), column(1)
+    return frame[names[0]], frame[names[1]]
 
 
 def read_triples(frame: Any, y: Any, default: float | None) -> Triples:
@@ -91,10 +98,12 @@ def from_triples(triples: Triples, shape: tuple[int, int], *, average: bool) -> 
 
 
 def from_matrix(X: Matrix) -> Matrix:
-    """CSR of the entries of a checked matrix that are stored and not NaN."""
-    if not isinstance(X, np.ndarray):
-        return keep_entries(X, ~np.isnan(X.data)) if math.isnan(peak_magnitude(X.data)) else X
-    return stored_where(X, ~np.isnan(X))
+    """CSR of the entries of a checked matrix that are stored and not NaN. Infinity is refused here."""
+    is_dense = isinstance(X, np.ndarray)
+    if not is_dense and not math.isnan(peak_magnitude(X.data)):
+        return X
+    require_finite(X, allow_nan=True)
+    return stored_where(X, ~np.isnan(X)) if is_dense else keep_entries(X, ~np.isnan(X.data))
 
 
 def keep_entries(matrix: Matrix, keep: np.ndarray) -> Matrix:

@@ -11,7 +11,7 @@ from lowdim._factorization.factor_model import FactorModel
 from lowdim._factorization.ids import IdIndex, as_ids, distinct, is_single
 from lowdim._factorization.interactions import is_frame, read_pairs
 from lowdim._routines.arrays import Matrix, with_values
-from lowdim._routines.top_products import Catalogue, Skipped, top_products
+from lowdim._routines.top_products import Catalogue, Users, top_products
 
 _LENGTH = integer(1)
 
@@ -136,11 +136,8 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
         rows = self._item_index.positions(ids)
         if -1 in rows.tolist():
             raise ValueError(f"These items were not seen in fit: {ids[rows < 0][:5].tolist()}.")
-        directions = self._cached("directions", lambda: Catalogue(_unit_rows(self.item_factors_)))
-        bounds = np.arange(len(rows) + 1)
-        own = Skipped(bounds[:-1], bounds[1:], rows.astype(np.int32))
-        found, cosines = top_products(directions.rows, rows, directions, n, own)
-        return self._as_lists(found, np.minimum(cosines, 1, out=cosines), is_single(items))
+        queries, directions = self._cached("directions", self._directions)
+        return self._as_lists(*top_products(queries, rows, directions, n), is_single(items))
 
     def _predict(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """`predict` for positions, where -1 is unknown."""
@@ -150,9 +147,19 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
         """Item factors, followed by their bias if the model has one."""
         return self.item_factors_[columns]
 
-    def _user_offsets(self, rows: np.ndarray) -> np.ndarray:
-        """What each user adds to every score."""
-        return np.zeros(len(rows), self.user_factors_.dtype)
+    def _user_offsets(self) -> np.ndarray | None:
+        """What each user adds to every score, and last what an unknown one does."""
+        return None
+
+    def _directions(self) -> tuple[Users, Catalogue]:
+        """The items' unit rows as users who each skip themselves, and as items."""
+        rows, bounds = _unit_rows(self.item_factors_), np.arange(len(self.item_factors_) + 1, dtype=np.int64)
+        return Users(rows, None, bounds, bounds.astype(np.int32)), Catalogue(rows, ceiling=1)
+
+    def _known_users(self) -> tuple[Users, np.ndarray]:
+        """The users of `fit`, and a flag on each that has no entries. Position -1 finds one more flag."""
+        users = Users(self.user_factors_, self._user_offsets(), self._seen_indptr, self._seen_items)
+        return users, np.append(np.diff(self._seen_indptr) == 0, True)
 
     def _top_items(
         self,
@@ -164,20 +171,19 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
         fresh: Matrix | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """`recommend` for positions, where -1 is unknown. `fresh` has a row for each of `rows`."""
-        factors, offsets = self.user_factors_, self._user_offsets(rows)
-        starts = self._seen_indptr[rows]
-        seen = Skipped(starts, np.where(rows < 0, starts, self._seen_indptr[rows + 1]), self._seen_items)
+        users, is_cold = self._cached("known users", self._known_users)
+        cold = is_cold[rows]
         if fresh is not None:
-            factors, rows, folded = factors[rows], np.arange(len(rows)), np.flatnonzero(np.diff(fresh.indptr))
-            factors[folded], offsets[folded] = (part[folded] for part in self._fold_in(fresh))
-            seen = self._with_fresh(seen, fresh)
+            users, rows = self._with_fresh(users, rows, fresh), np.arange(len(rows))
+            cold &= np.diff(fresh.indptr) == 0
+        if not exclude_seen:
+            users = Users(users.factors, users.offsets)
         if candidates is None:
             catalogue = self._cached("catalogue", lambda: Catalogue(self._item_rows(slice(None))))
         else:
             catalogue = Catalogue(self._item_rows(candidates), candidates)
-        found, scores = top_products(factors, rows, catalogue, n, seen if exclude_seen else None, banned)
-        scores += offsets[:, None]
-        if np.count_nonzero(cold := seen.starts == seen.stops):
+        found, scores = top_products(users, rows, catalogue, n, banned)
+        if np.count_nonzero(cold):
             found[cold], scores[cold] = self._popular(n, candidates, banned)
         return found, scores
 
@@ -188,15 +194,23 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
         counts = self._cached("counts", lambda: np.bincount(self._seen_items, minlength=len(self.item_ids_)))
         shares = (counts if candidates is None else counts[candidates]) / len(self.user_ids_)
         catalogue = Catalogue(shares[:, None].astype(dtype), candidates)
-        return top_products(np.ones((1, 1), dtype), np.arange(1), catalogue, n, None, banned)
+        return top_products(Users(np.ones((1, 1), dtype)), np.arange(1), catalogue, n, banned)
 
-    def _with_fresh(self, seen: Skipped, fresh: Matrix) -> Skipped:
-        lengths = seen.stops - seen.starts
+    def _with_fresh(self, known: Users, rows: np.ndarray, fresh: Matrix) -> Users:
+        """The users in `rows`, with those who have `fresh` entries folded in. Both kinds of entry are seen."""
+        factors, offsets = known.factors[rows], None if known.offsets is None else known.offsets[rows]
+        new_factors, new_offsets = self._fold_in(fresh)
+        folded = np.flatnonzero(np.diff(fresh.indptr))
+        factors[folded] = new_factors[folded]
+        if offsets is not None and new_offsets is not None:
+            offsets[folded] = new_offsets[folded]
+        starts = self._seen_indptr[rows]
+        lengths = np.where(rows < 0, 0, self._seen_indptr[rows + 1] - starts)
         indptr = np.append(0, lengths.cumsum())
-        columns = seen.items[np.repeat(seen.starts - indptr[:-1], lengths) + np.arange(indptr[-1])]
+        columns = self._seen_items[np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])]
         both = sp.csr_array((np.ones(len(columns), bool), columns, indptr), shape=fresh.shape)
         both += with_values(fresh, np.ones(fresh.nnz, bool))
-        return Skipped.stored_in(both)
+        return Users(factors, offsets).skipping(both)
 
     def _read_users(self, frame: Any, y: Any = None) -> tuple[IdIndex, Matrix]:
         """The users of a frame, and their interactions with the known items."""
@@ -232,7 +246,7 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
 
 def _id_list(values: Any, what: str) -> np.ndarray:
     if isinstance(values, np.ndarray):
-        values = np.atleast_1d(values)
+        return as_ids(values if values.ndim else values[None], what)
     return as_ids([values] if is_single(values) else values, what)
 
 

@@ -30,21 +30,14 @@ _LEAST_NOISE = 0.01
 _FIXED_POINT_STEPS = 6
 
 
-class Side:
-    """The rows of a CSR matrix, their factors padded to whole cache lines, and tasks of equal work."""
+class Entries:
+    """The rows of a CSR matrix as the loop reads them, in tasks of equal work for `n_columns` factors."""
 
     def __init__(self, matrix: Matrix, n_columns: int, dtype: np.dtype) -> None:
-        self.indptr = matrix.indptr.astype(np.int64, copy=False)
-        self.columns = matrix.indices.astype(np.int32, copy=False)
-        self.values = matrix.data.astype(dtype, copy=False)
-        self.factors = _empty_rows((len(self.indptr) - 1, _padded_width(n_columns, dtype)), dtype)
-        self.factors.fill(0)
-        self.tasks = _equal_tasks(self.indptr, n_columns, self.factors.strides[0])
-
-    @cached_property
-    def n_filled(self) -> int:
-        """The number of rows that have entries."""
-        return int(np.count_nonzero(np.diff(self.indptr)))
+        self.indptr = np.asarray(matrix.indptr, np.int64)
+        self.columns = np.asarray(matrix.indices, np.int32)
+        self.values = np.asarray(matrix.data, dtype)
+        self.tasks = _equal_tasks(self.indptr, n_columns, dtype)
 
     def solve(
         self,
@@ -57,28 +50,38 @@ class Side:
         steps: int | None,
     ) -> tuple[float, float]:
         """The hot loop on one task's rows. With `steps=None` it runs until only rounding error is left."""
-        width = fixed.shape[1]
-        return loops("least_squares", fixed.dtype).solve_rows(
+        indptr, steps = (
             self.indptr[task.start : task.stop + 1],
-            self.columns,
-            self.values,
-            fixed,
-            free,
-            scale,
-            *ridges,
-            alpha,
-            steps or _EXACT_STEPS_PER_UNKNOWN * width,
-            np.empty(4 * width + 64 // fixed.itemsize, fixed.dtype),
+            steps or _EXACT_STEPS_PER_UNKNOWN * len(scale),
         )
+        return loops("least_squares", fixed.dtype).solve_rows(
+            indptr, self.columns, self.values, fixed, free, scale, *ridges, alpha, steps
+        )
+
+
+class Side(Entries):
+    """Users or items, with their factors padded to whole cache lines."""
+
+    def __init__(self, matrix: Matrix, n_columns: int, dtype: np.dtype) -> None:
+        super().__init__(matrix, n_columns, dtype)
+        self.factors = _zero_rows(len(self.indptr) - 1, _padded_width(n_columns, dtype), dtype)
+
+    @cached_property
+    def n_filled(self) -> int:
+        """The number of rows that have entries."""
+        return int(np.count_nonzero(np.diff(self.indptr)))
 
 
 def _padded_width(n_columns: int, dtype: np.dtype) -> int:
     return round_up(n_columns, 64 // dtype.itemsize)
 
 
-def _empty_rows(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    # Aligning one row takes longer than it saves.
-    return (np.empty if shape[0] == 1 else aligned_empty)(shape, dtype)
+def _zero_rows(n: int, width: int, dtype: np.dtype) -> np.ndarray:
+    if n == 1:  # Aligning one row takes longer than it saves.
+        return np.zeros((1, width), dtype)
+    rows = aligned_empty((n, width), dtype)
+    rows.fill(0)
+    return rows
 
 
 def _padded(rows: np.ndarray) -> np.ndarray:
@@ -218,16 +221,6 @@ class ImplicitLoss(NamedTuple):
         with blas_threads(1):
             return self._whiten(rows, cross_product(rows, rows), aligned_empty(rows.shape, rows.dtype))
 
-    def fold_in(self, counts: Matrix, fixed_items: Whitened) -> np.ndarray:
-        """The exact rows of new users."""
-        users = Side(counts, len(fixed_items.lower), fixed_items.lower.dtype)
-        if len(users.tasks) == 1:
-            self._update(users, users.tasks[0], fixed_items, None)
-        else:
-            with blas_threads(1):
-                map_tasks(lambda task: self._update(users, task, fixed_items, None), users.tasks)
-        return users.factors
-
     def _whiten(self, factors: np.ndarray, gram: np.ndarray, spare: np.ndarray) -> Whitened:
         eps = float(np.finfo(factors.dtype).eps)
         # The ridge must outweigh the rounding error of a singular Gram matrix.
@@ -242,21 +235,33 @@ class ImplicitLoss(NamedTuple):
         )
         return Whitened(out, lower.astype(factors.dtype), inverse, ridge, np.ones(len(gram), factors.dtype))
 
-    def _update(self, side: Side, task: slice, fixed: Whitened, steps: int | None) -> float:
-        block = side.factors[task]
-        free = np.matmul(block, fixed.lower, out=_empty_rows(block.shape, block.dtype))
-        objective, _ = side.solve(task, free, fixed.factors, fixed.scale, (1, 0), self.alpha, steps)
-        np.matmul(free, fixed.inverse, out=block)
-        return objective
-
     def _sweep(self, side: Side, fixed: Whitened, steps: int | None) -> tuple[float, np.ndarray]:
         """Update a side. Returns its objective and new Gram matrix, summed while each block is in cache."""
 
         def work(task: slice) -> tuple[float, np.ndarray]:
             block = side.factors[task]
-            return self._update(side, task, fixed, steps), serial_cross_product(block, block)
+            free = np.matmul(block, fixed.lower, out=aligned_empty(block.shape, block.dtype))
+            objective, _ = side.solve(task, free, fixed.factors, fixed.scale, (1, 0), self.alpha, steps)
+            np.matmul(free, fixed.inverse, out=block)
+            return objective, serial_cross_product(block, block)
 
         return reduce_tasks(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), side.tasks)
+
+
+def implicit_fold_in(counts: Matrix, items: Whitened, alpha: float, k: int) -> np.ndarray:
+    """The exact factors (n, k) of new users, for the result of `ImplicitLoss.fixed_items`."""
+    factors, _, inverse, _, scale = items
+    users = Entries(counts, len(scale), scale.dtype)
+
+    def work(task: slice) -> np.ndarray:
+        free = _zero_rows(task.stop - task.start, len(scale), scale.dtype)
+        users.solve(task, free, factors, scale, (1, 0), alpha, None)
+        return free.dot(inverse[:, :k])
+
+    if len(users.tasks) == 1:
+        return work(users.tasks[0])
+    with blas_threads(1):
+        return np.concatenate(map_tasks(work, users.tasks))
 
 
 def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -275,12 +280,12 @@ def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns
     return out
 
 
-def _equal_tasks(indptr: np.ndarray, n_columns: int, row_bytes: int) -> list[slice]:
+def _equal_tasks(indptr: np.ndarray, n_columns: int, dtype: np.dtype) -> list[slice]:
     # A row costs about as much as one more entry for each factor.
     n_rows = len(indptr) - 1
     if n_rows == 1:
         return [slice(0, 1)]
-    total = int(indptr[-1]) + n_columns * n_rows
+    total, row_bytes = int(indptr[-1]) + n_columns * n_rows, _padded_width(n_columns, dtype) * dtype.itemsize
     cuts = [stop for _, stop in split(total, total * (row_bytes + 100) * 2e-11)]
     if len(cuts) < 2:
         return [slice(0, n_rows)]

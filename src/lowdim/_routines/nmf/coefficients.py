@@ -3,14 +3,13 @@
 import numpy as np
 
 from lowdim._routines.arrays import Matrix, in_range
-from lowdim._routines.blocks import contiguous, read_rows, round_up, row_slices
+from lowdim._routines.blocks import contiguous, read_rows, row_slices
 from lowdim._routines.kullback_leibler import balanced_rows, padded_rows
 from lowdim._routines.nmf.hals import descend, half_squared_error
 from lowdim._routines.nmf.objective import Factor, Penalty
 from lowdim._routines.projection import project
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges, map_tasks
 
 # Sweeps that find most of the zeros for the exact solver, at a small part of its cost.
@@ -52,8 +51,7 @@ def _least_squares(X: Matrix, H: np.ndarray, penalty: Penalty, measure: bool) ->
 
     def work(start: int, stop: int) -> None:
         rows = slice(start, stop)
-        scratch = _scratch(k, "nonnegative")
-        loops("nonnegative").least_squares(ridged, products[rows], penalty.l1, warm, W[rows], *scratch)
+        loops("nonnegative").least_squares(ridged, products[rows], penalty.l1, warm, W[rows])
 
     map_ranges(work, n, n * _solve_seconds(k), multiple=8)
     if not measure:
@@ -77,13 +75,10 @@ def _newton_dense(
     W = np.empty((n, k))
 
     def work(start: int, stop: int) -> float:
-        by_entry, loss = aligned_empty((5, H.shape[1]), np.float64), 0.0
-        by_entry.fill(np.nan)
+        loss = 0.0
         for rows in row_slices(start, stop, d):
             block = np.ascontiguousarray(read_rows(X, rows, np.float64))
-            loss += loops("row_solvers").newton_dense(
-                block, H, beta, trust, *penalty, W[rows], by_entry, *_scratch(k)
-            )
+            loss += loops("row_solvers").newton_dense(block, H, beta, trust, *penalty, W[rows])
         return loss
 
     return W, sum(map_ranges(work, n, n * _newton_seconds(k, d)))
@@ -95,17 +90,11 @@ def _newton_sparse(X: Matrix, by_feature: np.ndarray, penalty: Penalty) -> tuple
 
     def work(rows: slice) -> float:
         indptr = X.indptr[rows.start : rows.stop + 1].astype(X.indices.dtype, copy=False)
-        longest = round_up(int(np.diff(indptr).max()) + 1, loops("kullback_leibler").VECTOR_LANES)
-        by_entry = aligned_empty((5 + k, longest), np.float64)
         return loops("row_solvers").newton_sparse(
-            indptr, X.indices, values, by_feature, sums, *penalty, W[rows], by_entry, *_scratch(k)
+            indptr, X.indices, values, by_feature, sums, *penalty, W[rows]
         )
 
     return W, sum(map_tasks(work, balanced_rows(X, n * _newton_seconds(k, X.nnz / n))))
-
-
-def _scratch(k: int, solver: str = "row_solvers") -> tuple[np.ndarray, np.ndarray]:
-    return np.empty(loops(solver).scratch_size(k)), np.empty((2, k), np.intp)
 
 
 def _solve_seconds(k: int) -> float:

@@ -62,12 +62,12 @@ class HalsWithMissing:
         penalty = own.penalty.of(own.ahead) if measure else 0.0
 
         def work(start: int, stop: int) -> float:
-            scratch, loss = padded_rows(np.zeros((2, d)), X.dtype, 2), 0.0
+            loss = 0.0
             for rows in row_slices(start, stop, d):
                 block, ahead, plain = read_rows(X, rows, X.dtype), own.ahead[rows], own.plain[rows]
                 loss += kernel.descend_weighted(
                     np.ascontiguousarray(block), ahead[:, :k] @ components, components, order,
-                    self._gaps.trust, *own.penalty, _SWEEPS_WITH_MISSING, momentum, ahead, plain, scratch,
+                    self._gaps.trust, *own.penalty, _SWEEPS_WITH_MISSING, momentum, ahead, plain,
                 )  # fmt: skip
             return loss
 
@@ -95,11 +95,9 @@ def descend(
     kernel.quadratic(gram, turn, l1, l2, problem)
 
     def work(bounds: tuple[int, int]) -> tuple[float, np.ndarray]:
-        scratch = np.zeros(2 * size * kernel.TILE_HEIGHT + 64 // dtype.itemsize, dtype)
         objective = kernel.descend(
-            products, problem, turn, l1, n_sweeps, momentum, measure, factor.ahead.T, factor.plain.T, *bounds,
-            scratch,
-        )  # fmt: skip
+            products, problem, turn, l1, n_sweeps, momentum, measure, factor.ahead.T, factor.plain.T, *bounds
+        )
         updated = factor.ahead[slice(*bounds)]
         return objective, serial_cross_product(updated, updated)
 
