@@ -201,12 +201,14 @@ def predictions(model, test):
         ("MovieLens-1M", "float64", 3),
         ("MovieLens-1M", "float64", None),
         ("MovieLens-1M", "float32", None),
+        ("500 × 20", "float64", 3),
         ("500 × 20", "float64", None),
     ],
 )
 def test_ratings_fit(compare, name, dtype, n_iter):
     train, test, trainset = rating_split(name, dtype)
     settings = {"max_iter": n_iter, "tol": 0} if n_iter else {}
+    is_headline = bool(n_iter) and name == "MovieLens-1M"
     centred = as_matrix(train.assign(value=train.value - train.value.mean()))
     start = normal(centred.shape[1], 31, dtype) / 10
     compare(
@@ -216,8 +218,8 @@ def test_ratings_fit(compare, name, dtype, n_iter):
         reference=lambda: reference.als(centred, start, 0.04, 180, 1),
         reference_share=1 / ALS(random_state=0, **settings).fit(train).n_iter_,
         quality=("RMSE", lambda model: np.sqrt(np.mean((predictions(model, test) - test.value) ** 2))),
-        target=10 if n_iter else None,
-        headline=bool(n_iter),
+        target=10 if is_headline else None,
+        headline=is_headline,
     )
 
 

@@ -4,6 +4,10 @@ from element cimport real, vec
 from pointers cimport scratch
 from simd cimport *
 
+cdef enum:
+    # The first rounds exchange every coordinate that is on the wrong side. That is quicker, but can cycle.
+    BOLD_ROUNDS = 6
+
 
 cdef struct ActiveSet:
     real* factor  # k rows: the upper Cholesky factor of the free coordinates, then the right-hand side
@@ -87,7 +91,8 @@ cdef inline void minimize_quadratic(
     ActiveSet* s, const real* gram, const real* b, real* w, Py_ssize_t k
 ) noexcept nogil:
     """Move w >= 0 to the minimum of w G w / 2 - b w. G is positive definite, but for rows of zeros."""
-    cdef Py_ssize_t size = 0, done = 0, i, j, blocking, kept, _
+    cdef Py_ssize_t size = 0, done = 0, i, j, blocking, kept, n_rounds
+    cdef bint bold
     cdef real step, pull, gain, best
     for j in range(k):
         if w[j] > 0 and gram[j * k + j] > 0:
@@ -95,11 +100,11 @@ cdef inline void minimize_quadratic(
             size += 1
         else:
             w[j] = 0
-    # Every round lowers the objective. The bound only guards against a cycle made by rounding.
-    for _ in range(10 * k + 10):
+    # Every later round lowers the objective. The bound only guards against a cycle made by rounding.
+    for n_rounds in range(10 * k + 10):
         extend_factor(s, gram, b, k, done, size)
         back_substitute(s, size)
-        done, step, blocking = size, 1, -1
+        bold, done, step, blocking = n_rounds < BOLD_ROUNDS, size, 1, -1
         for i in range(size):
             if s.trial[i] <= 0 and w[s.free[i]] <= step * (w[s.free[i]] - s.trial[i]):
                 step, blocking = w[s.free[i]] / max(w[s.free[i]] - s.trial[i], REAL_TINY), i
@@ -107,22 +112,23 @@ cdef inline void minimize_quadratic(
             kept = 0
             for i in range(size):
                 j = s.free[i]
-                w[j] = 0 if i == blocking else max(w[j] + step * (s.trial[i] - w[j]), 0)
-                if i != blocking:
+                if i == blocking or (bold and s.trial[i] <= 0):
+                    w[j], done = 0, min(done, i)
+                else:
+                    w[j] = s.trial[i] if bold else max(w[j] + step * (s.trial[i] - w[j]), 0)
                     s.free[kept] = j
                     kept += 1
-            size, done = kept, blocking
+            size = kept
             continue
         for i in range(size):
             w[s.free[i]] = s.trial[i]
-        best, blocking = 0, -1
+        best = 0
         for j in range(k):
             if w[j] == 0 and b[j] > 0 and gram[j * k + j] > 0:
                 pull = b[j] - dot(gram + j * k, w, k)
                 gain = pull / sqrt(gram[j * k + j])
-                if pull > 1e-13 * b[j] and gain > best:
-                    best, blocking = gain, j
-        if blocking < 0:
+                if pull > 1e-13 * b[j] and (bold or gain > best):
+                    best, size = gain, size + 1 if bold else done + 1
+                    s.free[size - 1] = j
+        if size == done:
             return
-        s.free[size] = blocking
-        size += 1

@@ -1,5 +1,7 @@
 """Pointers into memory that Python owns."""
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from libc.string cimport memset
 from source cimport first_cache_line
 
 
@@ -8,9 +10,8 @@ cdef inline void* scratch(list owner, Py_ssize_t count, Py_ssize_t size) except 
 
     A loop that asks where it lays its values out has no size to keep in step with its caller.
     """
-    memory = bytearray(count * size + 63)
-    owner.append(memory)
-    return first_cache_line(memory)
+    owner.append(PyByteArray_FromStringAndSize(NULL, count * size + 63))
+    return memset(first_cache_line(owner[len(owner) - 1]), 0, count * size)
 
 
 cdef inline void* data_of(array, Py_ssize_t size) except? NULL:

@@ -61,8 +61,10 @@ def word_calls(fit, mean_vectors):
 
 
 def word2vec(name, sg):
+    """Both get gensim's `sample`. Below 1,000 words lowdim's default keeps more tokens, which is more work."""
     ours = word_calls(
-        lambda text, size: lowdim.Word2Vec(size, sg=sg).fit(text), lambda model, text: model.transform(text)
+        lambda text, size: lowdim.Word2Vec(size, sg=sg, sample=1e-3).fit(text),
+        lambda model, text: model.transform(text),
     )
     theirs = word_calls(
         lambda text, size: models.Word2Vec(text, vector_size=size, sg=sg, workers=thread_count()).wv,

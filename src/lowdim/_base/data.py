@@ -123,15 +123,12 @@ def _table_of_numbers(X: Any) -> np.ndarray | None:
 
 
 def _canonical_csr(X: Matrix, name: str) -> Matrix:
-    if X.ndim != 2:
+    if len(X.shape) != 2:
         raise ValueError(f"Expected 2D input for {name}, got a sparse array of shape {X.shape}.")
-    if X.format == "csr" and X.dtype in _FLOATS and is_canonical_csr(X):
-        if type(X) in (sp.csr_array, sp.csr_matrix):
-            # What `copy.copy` does. The constructor checks again, and takes longer than a one-row call.
-            checked = object.__new__(sp.csr_array)
-            vars(checked).update(vars(X))
-        else:
-            checked = sp.csr_array(X)
+    if type(X) in (sp.csr_array, sp.csr_matrix) and X.dtype in _FLOATS and is_canonical_csr(X):
+        # What `copy.copy` does. The constructor checks again, and takes longer than a one-row call.
+        checked = object.__new__(sp.csr_array)
+        checked.__dict__ = vars(X).copy()
         checked.has_canonical_format = True
         return checked
     try:

@@ -147,7 +147,7 @@ class ImplicitALS(Recommender):
 
     def _fold_in(self, matrix: Matrix) -> tuple[np.ndarray, None]:
         items = self._cached("fixed", lambda: self._loss.fixed_items(self.item_factors_))
-        return implicit_fold_in(matrix, items, self._alpha, self.item_factors_.shape[1]), None
+        return implicit_fold_in(matrix, items, self._alpha), None
 
     @property
     def _loss(self) -> ImplicitLoss:

@@ -113,7 +113,7 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
             rows = np.arange(len(self.user_ids_)) if ids is None else self._user_index.positions(ids)
             fresh = None
         found, scores = self._top_items(rows, n, exclude_seen, candidates, banned, fresh)
-        return self._as_lists(found, scores, users is not None and is_single(users))
+        return _lists(self._item_index.at(found), scores, users is not None and is_single(users))
 
     @fitted
     def similar_items(self, items: Any, n: int = 10) -> tuple[np.ndarray, np.ndarray]:
@@ -132,12 +132,12 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
             Most similar first, and padded as by ``recommend``.
         """
         _LENGTH.check("n", n)
-        ids = _id_list(items, "item")
-        rows = self._item_index.positions(ids)
+        index, queries, directions = self._cached("directions", self._directions)
+        rows = index.positions(ids := _id_list(items, "item"))
         if -1 in rows.tolist():
             raise ValueError(f"These items were not seen in fit: {ids[rows < 0][:5].tolist()}.")
-        queries, directions = self._cached("directions", self._directions)
-        return self._as_lists(*top_products(queries, rows, directions, n), is_single(items))
+        found, cosines = top_products(queries, rows, directions, n)
+        return _lists(index.at(found), cosines, is_single(items))
 
     def _predict(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """`predict` for positions, where -1 is unknown."""
@@ -151,10 +151,14 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
         """What each user adds to every score, and last what an unknown one does."""
         return None
 
-    def _directions(self) -> tuple[Users, Catalogue]:
-        """The items' unit rows as users who each skip themselves, and as items."""
+    def _directions(self) -> tuple[IdIndex, Users, Catalogue]:
+        """The items' ids, and their unit rows as users who each skip themselves, and as items."""
         rows, bounds = _unit_rows(self.item_factors_), np.arange(len(self.item_factors_) + 1, dtype=np.int64)
-        return Users(rows, None, bounds, bounds.astype(np.int32)), Catalogue(rows, ceiling=1)
+        return (
+            self._item_index,
+            Users(rows, None, bounds, bounds.astype(np.int32)),
+            Catalogue(rows, ceiling=1),
+        )
 
     def _known_users(self) -> tuple[Users, np.ndarray]:
         """The users of `fit`, and a flag on each that has no entries. Position -1 finds one more flag."""
@@ -239,9 +243,9 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
         columns = self._item_index.positions(_id_list(items, "item"))
         return columns[columns >= 0]
 
-    def _as_lists(self, found: np.ndarray, scores: np.ndarray, single: bool) -> tuple[np.ndarray, np.ndarray]:
-        ids = self._item_index.at(found)
-        return (ids[0], scores[0]) if single else (ids, scores)
+
+def _lists(ids: np.ndarray, scores: np.ndarray, single: bool) -> tuple[np.ndarray, np.ndarray]:
+    return (ids[0], scores[0]) if single else (ids, scores)
 
 
 def _id_list(values: Any, what: str) -> np.ndarray:

@@ -15,6 +15,7 @@ import numpy as np
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import round_up
 from lowdim._routines.cross_product import cross_product, serial_cross_product
+from lowdim._routines.projection import project
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, padded_copy
@@ -45,7 +46,8 @@ class Entries:
         free: np.ndarray,
         fixed: np.ndarray,
         scale: np.ndarray,
-        ridges: tuple[float, float],
+        ridge: float,
+        per_entry: float,
         alpha: float | None,
         steps: int | None,
     ) -> tuple[float, float]:
@@ -54,8 +56,9 @@ class Entries:
             self.indptr[task.start : task.stop + 1],
             steps or _EXACT_STEPS_PER_UNKNOWN * len(scale),
         )
-        return loops("least_squares", fixed.dtype).solve_rows(
-            indptr, self.columns, self.values, fixed, free, scale, *ridges, alpha, steps
+        solve_rows = loops("least_squares", fixed.dtype).solve_rows
+        return solve_rows(
+            indptr, self.columns, self.values, fixed, free, scale, ridge, per_entry, alpha, steps
         )
 
 
@@ -170,9 +173,10 @@ class RatingLoss:
             scale[bias_column] = _BIAS_SCALE
         # Below rounding level, a ridge could not hold the directions that a short row leaves open.
         per_entry = max(self.regularization, 16 * float(np.finfo(fixed.dtype).eps))
-        ridges = self.regularization * self.count_offset, per_entry
+        ridge = self.regularization * self.count_offset
         parts = map_tasks(
-            lambda task: side.solve(task, side.factors[task], fixed, scale, ridges, None, steps), side.tasks
+            lambda task: side.solve(task, side.factors[task], fixed, scale, ridge, per_entry, None, steps),
+            side.tasks,
         )
         return sum(part[0] for part in parts), sum(part[1] for part in parts)
 
@@ -217,9 +221,11 @@ class ImplicitLoss(NamedTuple):
             yield misfit + self.regularization * (user_square + item_square)
 
     def fixed_items(self, factors: np.ndarray) -> Whitened:
+        """For `implicit_fold_in`. The inverse lacks the columns of the padding."""
         rows = _padded(factors)
         with blas_threads(1):
-            return self._whiten(rows, cross_product(rows, rows), aligned_empty(rows.shape, rows.dtype))
+            items = self._whiten(rows, cross_product(rows, rows), aligned_empty(rows.shape, rows.dtype))
+        return items._replace(inverse=items.inverse[:, : factors.shape[1]].copy())
 
     def _whiten(self, factors: np.ndarray, gram: np.ndarray, spare: np.ndarray) -> Whitened:
         eps = float(np.finfo(factors.dtype).eps)
@@ -241,27 +247,23 @@ class ImplicitLoss(NamedTuple):
         def work(task: slice) -> tuple[float, np.ndarray]:
             block = side.factors[task]
             free = np.matmul(block, fixed.lower, out=aligned_empty(block.shape, block.dtype))
-            objective, _ = side.solve(task, free, fixed.factors, fixed.scale, (1, 0), self.alpha, steps)
+            objective, _ = side.solve(task, free, fixed.factors, fixed.scale, 1, 0, self.alpha, steps)
             np.matmul(free, fixed.inverse, out=block)
             return objective, serial_cross_product(block, block)
 
         return reduce_tasks(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), side.tasks)
 
 
-def implicit_fold_in(counts: Matrix, items: Whitened, alpha: float, k: int) -> np.ndarray:
-    """The exact factors (n, k) of new users, for the result of `ImplicitLoss.fixed_items`."""
+def implicit_fold_in(counts: Matrix, items: Whitened, alpha: float) -> np.ndarray:
+    """The exact factors of new users."""
     factors, _, inverse, _, scale = items
     users = Entries(counts, len(scale), scale.dtype)
-
-    def work(task: slice) -> np.ndarray:
-        free = _zero_rows(task.stop - task.start, len(scale), scale.dtype)
-        users.solve(task, free, factors, scale, (1, 0), alpha, None)
-        return free.dot(inverse[:, :k])
-
+    free = _zero_rows(len(users.indptr) - 1, len(scale), scale.dtype)
     if len(users.tasks) == 1:
-        return work(users.tasks[0])
-    with blas_threads(1):
-        return np.concatenate(map_tasks(work, users.tasks))
+        users.solve(users.tasks[0], free, factors, scale, 1, 0, alpha, None)
+        return free.dot(inverse)
+    map_tasks(lambda task: users.solve(task, free[task], factors, scale, 1, 0, alpha, None), users.tasks)
+    return project(free, inverse)
 
 
 def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -3,14 +3,13 @@
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import read_rows, round_up, row_slices
+from lowdim._routines.blocks import contiguous, read_rows, round_up, row_slices
 from lowdim._routines.cross_product import cross_product, serial_cross_product
 from lowdim._routines.kullback_leibler import padded_rows
 from lowdim._routines.nmf.gaps import Gaps
 from lowdim._routines.nmf.objective import Factor, stored_values
 from lowdim._routines.projection import project, q_residuals
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges, map_tasks, reduce_tasks, split
 
 _MOST_SWEEPS = 6
@@ -113,22 +112,12 @@ def half_squared_error(X: np.ndarray, W: np.ndarray, H: np.ndarray) -> float:
 
 def _product(X: Matrix, factor: np.ndarray) -> np.ndarray:
     if not isinstance(X, np.ndarray):
-        return project(X, _by_rows(factor))
+        return project(X, contiguous(factor))
     if X.size * factor.shape[1] < 100_000:
         return np.ascontiguousarray(X @ factor)
     if X.shape[1] > 16 * len(X):  # Too few rows to share among the threads.
         return np.ascontiguousarray(cross_product(factor, X.T).T, X.dtype)
     return project(X, factor)
-
-
-def _by_rows(factor: np.ndarray) -> np.ndarray:
-    """A copy whose rows start on whole vectors, since a sparse product fetches one for each entry."""
-    (n, k), kernel = factor.shape, loops("projection", factor.dtype)
-    if factor.size < 2000:
-        return factor
-    out = aligned_empty((n, round_up(k, loops("sparse_product", factor.dtype).lanes)), factor.dtype)[:, :k]
-    map_ranges(lambda a, b: kernel.copy_block(factor[a:b], out[a:b]), n, out.nbytes / 2e10, multiple=64)
-    return out
 
 
 def _half_squares_and_count(values: np.ndarray) -> tuple[float, int]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import read_rows, row_slices
+from lowdim._routines.blocks import row_slices
 from lowdim._routines.kullback_leibler import balanced_rows, ratio_product
 from lowdim._routines.nmf.gaps import Gaps
 from lowdim._routines.nmf.objective import Factor
@@ -21,7 +21,7 @@ _BALANCE_EVERY = 4
 
 
 class Multiplicative:
-    """Updates for any beta. Complete sparse data costs only its non-zeros when beta is 1."""
+    """Updates for any beta. Dense X is in C order. Complete sparse data costs only its non-zeros when beta is 1."""
 
     loss_at_zero = math.inf
 
@@ -36,7 +36,7 @@ class Multiplicative:
         self.rounding = float(np.finfo(X.dtype).eps) * math.prod(X.shape) * (mean or 1) ** beta
         self._floor, self._n_updates = _FIRST_FLOOR, 0
         self._sums: dict[Factor, np.ndarray] = {}
-        self._tasks: dict[Factor, list[slice]] = {}
+        self._tasks: dict[Factor, list[list[slice]]] = {}
 
     def update(self, X: Matrix, own: Factor, other: Factor, momentum: float, measure: bool) -> float:
         """The loss is that before the update."""
@@ -45,37 +45,46 @@ class Multiplicative:
         if own not in self._tasks:
             self._tasks[own] = self._plan(X, own.ahead[0].nbytes)
         self._balance(own, other)
-        kernel, k = loops("multiplicative", X.dtype), own.k
+        kernel, k, floor = loops("multiplicative", X.dtype), own.k, self._floor / own.k
         shared = self._sums[other].astype(X.dtype)[None]
         loss = own.penalty.of(own.ahead) if measure else 0.0
         if self._by_non_zeros:
             loss += self._sums[own] @ self._sums[other] - self._total
 
-        def gradient_parts(rows: slice) -> tuple[np.ndarray, np.ndarray, float]:
-            if self._by_non_zeros:
-                numerators, log_terms = ratio_product(X, rows, own.ahead, other.ahead, measure)
-                return numerators, shared, log_terms
-            block = np.ascontiguousarray(read_rows(X, rows, X.dtype))
-            model = own.ahead[rows, :k] @ other.ahead[:, :k].T
-            weights = np.empty_like(model[:0] if self._shared_denominator else model)
-            divergence = kernel.split_gradient(block, model, weights, self._beta, self._gaps.trust, measure)
-            return model @ other.ahead, weights @ other.ahead if len(weights) else shared, divergence
-
-        def work(task: slice) -> tuple[float, np.ndarray]:
+        def work(blocks: list[slice]) -> tuple[float, np.ndarray]:
             sums, task_loss = np.zeros(shared.size), 0.0
-            for rows in [task] if self._by_non_zeros else row_slices(task.start, task.stop, X.shape[1], 16):
-                numerators, denominators, block_loss = gradient_parts(rows)
+            for rows in blocks:
+                ahead, denominators = own.ahead[rows], shared
+                if self._by_non_zeros:
+                    numerators, block_loss = ratio_product(X, rows, own.ahead, other.ahead, measure)
+                else:
+                    block = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
+                    numerators = np.zeros(ahead.shape, X.dtype)
+                    weights = None if self._shared_denominator else (denominators := np.zeros_like(ahead))
+                    block_loss = kernel.split_gradient(
+                        block,
+                        ahead,
+                        other.ahead,
+                        k,
+                        self._beta,
+                        self._gaps.trust,
+                        measure,
+                        numerators,
+                        weights,
+                    )
                 kernel.multiply(
-                    numerators, denominators, k, *own.penalty, self._exponent, self._floor / k, momentum,
-                    own.ahead[rows], own.plain[rows], sums,
+                    numerators, denominators, k, *own.penalty, self._exponent, floor, momentum, ahead,
+                    own.plain[rows], sums,
                 )  # fmt: skip
                 task_loss += block_loss
             return task_loss, sums
 
-        losses, sums = zip(*map_tasks(work, self._tasks[own]), strict=True)
-        self._sums[own] = sum(sums[1:], sums[0])
-        self._floor = max(self._floor * _FLOOR_DECAY, _LAST_FLOOR)
-        return float(loss + sum(losses))
+        (first_loss, sums), *others = map_tasks(work, self._tasks[own])
+        for task_loss, task_sums in others:
+            loss += task_loss
+            sums += task_sums
+        self._sums[own], self._floor = sums, max(self._floor * _FLOOR_DECAY, _LAST_FLOOR)
+        return float(loss + first_loss)
 
     def _begin(self, *factors: Factor) -> None:
         for factor in factors:
@@ -91,7 +100,7 @@ class Multiplicative:
             return
         sizes = [self._sums[factor] / len(factor.ahead) + _TINY for factor in (own, other)]
         ratios = sizes[0] / sizes[1]
-        if 1e-2 < ratios.min() <= ratios.max() < 1e2:
+        if all(1e-2 < ratio < 1e2 for ratio in ratios.tolist()):
             return
         scales = np.where((sizes[0] > _TINY) & (sizes[1] > _TINY), np.sqrt(ratios), 1)
         for factor, scale in ((own, 1 / scales), (other, scales)):
@@ -99,8 +108,10 @@ class Multiplicative:
             factor.plain *= scale
             self._sums[factor] *= scale
 
-    def _plan(self, X: Matrix, row_bytes: int) -> list[slice]:
+    def _plan(self, X: Matrix, row_bytes: int) -> list[list[slice]]:
+        """The blocks of rows of each task."""
         n, d = X.shape
         if self._by_non_zeros:
-            return balanced_rows(X, (X.nnz + 10 * n) * (1e-9 + row_bytes / 1e11))
-        return [slice(*bounds) for bounds in split(n, n * d * (5e-10 + row_bytes / 1e11), 16)]
+            return [[rows] for rows in balanced_rows(X, (X.nnz + 10 * n) * (1e-9 + row_bytes / 1e11))]
+        tasks = split(n, n * d * (5e-10 + row_bytes / 1e11), 16)
+        return [list(row_slices(start, stop, d, 16)) for start, stop in tasks]
