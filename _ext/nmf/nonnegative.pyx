@@ -1,6 +1,7 @@
 """The non-negative least-squares coefficients of each row, for fixed components."""
+from libc.math cimport INFINITY
 from active_set cimport ActiveSet, minimize_quadratic, new_active_set, reals
-from element cimport real
+from element cimport real, vec
 from pivoting cimport Lanes, new_lanes, pivot
 from simd cimport *
 
@@ -53,9 +54,14 @@ def least_squares(const real[:, ::1] gram, const real[:, ::1] products, real l1,
     cdef Lanes lanes = new_lanes(owner, k * in_lanes)
     cdef ActiveSet active = new_active_set(owner, k)
     cdef real* b = reals(owner, k)
+    cdef real curvature
+    cdef vec best
     with nogil:
-        if k == 1:  # A constant removes the loops, which are most of the work.
-            solve_in_lanes(&lanes, &active, &gram[0, 0], &products[0, 0], l1, warm, &W[0, 0], b, n, 1)
+        if k == 1:
+            curvature = gram[0, 0] if gram[0, 0] > 0 else <real> INFINITY
+            for row from 0 <= row < n by LANES:
+                best = maximum(load_part(&products[row, 0], n - row) - splat(l1), splat(0)) / splat(curvature)
+                store_part(&W[row, 0], best, n - row)
         elif in_lanes:
             solve_in_lanes(&lanes, &active, &gram[0, 0], &products[0, 0], l1, warm, &W[0, 0], b, n, k)
         else:

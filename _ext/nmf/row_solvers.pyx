@@ -10,6 +10,7 @@ cdef enum:
     WARM_UP_STEPS = 6
     MOST_NEWTON_STEPS = 200
     MOST_HALVINGS = 30
+    HELD = 4  # vectors of sums that stay in registers
 
 cdef struct Row:
     # The objective is the `weighted` divergence of x from w @ panel, plus linear @ w + l2 w @ w / 2.
@@ -31,24 +32,62 @@ cdef struct Row:
     real* target
     real* proposal
     real* direction
+    real* dots  # in whole vectors
+    real* second_dots
     Py_ssize_t* movable
     real* hessian
     ActiveSet active
 
 
+cdef inline void combine_vectors(const Row* r, const real* w, Py_ssize_t first, int n_vecs, real* out) noexcept nogil:
+    cdef vec sums[HELD]
+    cdef Py_ssize_t j, v
+    for v in range(n_vecs):
+        sums[v] = splat(0)
+    for j in range(r.k):
+        for v in range(n_vecs):
+            sums[v] += splat(w[j]) * load(r.panel + j * r.n + first + v * LANES)
+    for v in range(n_vecs):
+        store(out + first + v * LANES, sums[v])
+
+
 cdef void combine(const Row* r, const real* w, real* out) noexcept nogil:
     """out = w @ panel."""
-    cdef Py_ssize_t i, j
-    cdef Py_ssize_t n = r.n
-    cdef const real* component
-    cdef vec weight
-    for i from 0 <= i < n by LANES:
-        store(out + i, splat(0))
-    for j in range(r.k):
-        if w[j] != 0:
-            component, weight = r.panel + j * n, splat(w[j])
-            for i from 0 <= i < n by LANES:
-                store(out + i, load(out + i) + weight * load(component + i))
+    cdef Py_ssize_t i
+    if r.n < HELD * LANES:
+        for i from 0 <= i < r.n by LANES:
+            combine_vectors(r, w, i, 1, out)
+    else:
+        for i from 0 <= i < r.n by HELD * LANES:
+            combine_vectors(r, w, min(i, r.n - HELD * LANES), HELD, out)
+
+
+cdef void panel_dots(
+    const Row* r, const real* first, const real* second, const Py_ssize_t* chosen, Py_ssize_t count, real* out,
+    real* second_out,
+) noexcept nogil:
+    """out[c] = first . panel[chosen[c]] for c below `count`, and likewise for `second`. NULL chooses in order.
+
+    Each load of the panel serves both, and the sums across lanes are made a vector at a time.
+    """
+    cdef const real* rows[LANES]
+    cdef vec sums[2][LANES]
+    cdef Py_ssize_t done, i, c
+    if count == 1:
+        rows[0] = r.panel + (chosen[0] if chosen else 0) * r.n
+        out[0], second_out[0] = dot(first, rows[0], r.n), dot(second, rows[0], r.n)
+        return
+    for done from 0 <= done < count by LANES:
+        for c in range(LANES):
+            i = min(done + c, count - 1)
+            rows[c] = r.panel + (chosen[i] if chosen else i) * r.n
+            sums[0][c] = sums[1][c] = splat(0)
+        for i from 0 <= i < r.n by LANES:
+            for c in range(LANES):
+                sums[0][c] += load(first + i) * load(rows[c] + i)
+                sums[1][c] += load(second + i) * load(rows[c] + i)
+        store(out + done, total_of_each(sums[0]))
+        store(second_out + done, total_of_each(sums[1]))
 
 
 cdef real misfit(const Row* r, real step, real trust) noexcept nogil:
@@ -84,9 +123,9 @@ cdef bint start(Row* r, real* w) noexcept nogil:
             weight = slope_weight(y, r.beta)
             store(r.slope + i, weighted(x, absolute(x) / y * weight, r.trust))
             store(r.curvature + i, weighted(x, weight, r.trust))
+        panel_dots(r, r.slope, r.curvature, NULL, r.k, r.dots, r.second_dots)
         for j in range(r.k):
-            ratio = dot(r.panel + j * r.n, r.curvature, r.n) + r.linear[j] + r.l2 * w[j]
-            ratio = dot(r.panel + j * r.n, r.slope, r.n) / max(ratio, REAL_TINY)
+            ratio = r.dots[j] / max(r.second_dots[j] + r.linear[j] + r.l2 * w[j], REAL_TINY)
             w[j] *= ratio if exponent == 1 else pow(ratio, exponent)
     combine(r, w, r.model)
     return total(mass) > 0
@@ -109,41 +148,28 @@ cdef real differentiate(Row* r, const real* w) noexcept nogil:
     return total(size)
 
 
-cdef inline vec panel_dots(const Row* r, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil:
-    """slope . panel[chosen[c]] in lane c, for c below `count`."""
-    cdef const real* rows[LANES]
-    cdef vec sums[LANES]
-    cdef Py_ssize_t i, c
-    if count == 1:
-        return splat(dot(r.slope, r.panel + chosen[0] * r.n, r.n))
-    for c in range(LANES):
-        rows[c], sums[c] = r.panel + chosen[min(c, count - 1)] * r.n, splat(0)
-    for i from 0 <= i < r.n by LANES:
-        for c in range(LANES):
-            sums[c] += load(r.slope + i) * load(rows[c] + i)
-    return total_of_each(sums)
-
-
 cdef void newton_direction(Row* r, const real* w) noexcept nogil:
     """The step to the minimum of the quadratic model, over the coordinates that are not held at zero."""
-    cdef Py_ssize_t size = 0, a, b, i, j
-    cdef real products[LANES]
+    cdef Py_ssize_t size = 0, a, later, i, j
+    cdef const real* rows[2]
     for j in range(r.k):
         r.direction[j] = 0
         if w[j] > 0 or r.gradient[j] < 0:
             r.movable[size], r.proposal[size] = j, w[j]
             size += 1
-    for a in range(size):
-        j = r.movable[a]
+    for a from 0 <= a < size by 2:
+        later = min(a + 1, size - 1)
+        rows[0], rows[1] = r.panel + r.movable[a] * r.n, r.panel + r.movable[later] * r.n
         for i from 0 <= i < r.n by LANES:
-            store(r.slope + i, load(r.curvature + i) * load(r.panel + j * r.n + i))
-        for b from 0 <= b <= a by LANES:
-            store(products, panel_dots(r, r.movable + b, a + 1 - b))
-            for i in range(min(<Py_ssize_t> LANES, a + 1 - b)):
-                r.hessian[a * size + b + i] = r.hessian[(b + i) * size + a] = products[i]
+            store(r.slope + i, load(r.curvature + i) * load(rows[0] + i))
+            store(r.shift + i, load(r.curvature + i) * load(rows[1] + i))
+        panel_dots(r, r.slope, r.shift, r.movable, later + 1, r.dots, r.second_dots)
+        for j in range(later + 1):
+            r.hessian[a * size + j] = r.hessian[j * size + a] = r.dots[j]
+            r.hessian[later * size + j] = r.hessian[j * size + later] = r.second_dots[j]
+    for a in range(size):
         # Damping keeps the matrix definite and does not move the minimum.
         r.hessian[a * size + a] = r.hessian[a * size + a] * (1 + 1e-9) + r.l2
-    for a in range(size):
         r.target[a] = dot(r.hessian + a * size, r.proposal, size) - r.gradient[r.movable[a]]
     for a in range(size):
         # Most coordinates of the first guess belong at zero, and each would cost a factorisation to drop.
@@ -210,6 +236,7 @@ cdef Row new_row(list owner, Py_ssize_t k, Py_ssize_t n, real beta, real l2) exc
     r.slope, r.curvature = reals(owner, n), reals(owner, n)
     r.linear, r.gradient, r.target = reals(owner, k), reals(owner, k), reals(owner, k)
     r.proposal, r.direction, r.hessian = reals(owner, k), reals(owner, k), reals(owner, k * k)
+    r.dots, r.second_dots = reals(owner, k + LANES), reals(owner, k + LANES)
     r.active, r.movable = new_active_set(owner, k), <Py_ssize_t*> scratch(owner, k, sizeof(Py_ssize_t))
     return r
 

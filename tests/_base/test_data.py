@@ -38,3 +38,16 @@ def test_lists_and_integers_become_float64(given):
 def test_bad_lists_name_the_cause(given, cause):
     with pytest.raises(ValueError, match=cause):
         check_matrix(given)
+
+
+@pytest.mark.parametrize("kind", [sp.csr_array, sp.csr_matrix])
+def test_a_sound_csr_matrix_gets_a_container_of_its_own(kind):
+    X = kind(np.arange(6.0).reshape(2, 3))
+    X.has_canonical_format = False
+    checked = check_matrix(X, sparse=True)
+    assert type(checked) is sp.csr_array
+    assert checked.has_canonical_format
+    assert (checked * checked).toarray().tolist() == [[0, 1, 4], [9, 16, 25]]
+    checked.resize(1, 2)
+    assert X.shape == (2, 3)
+    assert not X.has_canonical_format

@@ -56,7 +56,8 @@ def test_missing_entries_are_fitted_on_what_is_known(beta, form, dtype):
 )
 def test_scale_changes_nothing(beta, scale, dtype):
     X = planted()
-    plain, scaled = (NMF(4, beta_loss=beta).fit((X * c).astype(dtype)) for c in (1, scale))
+    # With the default `tol`, rounding decides whether one late loss rises, and so resets the momentum.
+    plain, scaled = (NMF(4, beta_loss=beta, tol=1e-3).fit((X * c).astype(dtype)) for c in (1, scale))
     assert abs(plain.n_iter_ - scaled.n_iter_) <= 1
     # Rounding may move a little of a component's scale between W and H.
     assert_allclose(

@@ -49,6 +49,37 @@ def test_recommend_ranks_the_predictions(make, exclude_seen, candidates, exclude
     assert_array_equal(items, np.where(scores > -np.inf, np.argsort(-expected)[:, :15], -1))
 
 
+def test_assigned_factors_are_used(make):
+    X = stars()
+    model = make().fit(X)
+
+    def answers(model):
+        return *model.recommend([3]), *model.similar_items([3]), model.transform(X), all_predictions(model)
+
+    answers(model)
+    model.item_factors_ = model.item_factors_[::-1]
+    for found, expected in zip(answers(model), answers(pickle.loads(pickle.dumps(model))), strict=True):
+        assert_allclose(found, expected)
+    model.user_factors_ = model.user_factors_[:5]
+    with pytest.raises(ValueError, match=r"user_factors_ must have shape \(60, 5\)"):
+        model.recommend()
+
+
+@pytest.mark.parametrize("n", [10, 300])
+def test_a_user_alone_gets_the_same_list(make, n):
+    model = make().fit(stars(30, 900))
+    for alone, together in zip(model.recommend(7, n), model.recommend(n=n), strict=True):
+        assert_array_equal(alone, together[7])
+
+
+@pytest.mark.parametrize("kind", ["int8", "Int64", "category", "str", "datetime64[ns]", "float64"])
+def test_one_pair_in_a_frame_of_any_id_type(make, kind):
+    frame = as_frame(stars())
+    expected = make().fit(frame).predict(frame[5:6])
+    frame = frame.assign(user=(frame.user + 10).astype(kind))
+    assert_allclose(make().fit(frame).predict(frame[5:6]), expected)
+
+
 def test_short_lists_are_padded(make):
     model = make().fit(stars())
     items, scores = model.recommend(59, n=100)

@@ -144,8 +144,17 @@ class FactorModel(Transformer):
     def _cached(self, key: str, make: Callable[[], T]) -> T:
         """Something derived from the fitted state, made when first needed."""
         if key not in self._cache:
+            self._require_matching_shapes()
             self._cache[key] = make()
         return self._cache[key]
+
+    def _require_matching_shapes(self) -> None:
+        """The loops trust these, and a user may have assigned any of them."""
+        for side in ("user", "item"):
+            n = len(getattr(self, f"{side}_ids_"))
+            for name, shape in ((f"{side}_factors_", (n, self._n_features_out)), (f"{side}_biases_", (n,))):
+                if hasattr(self, name) and (found := getattr(self, name).shape) != shape:
+                    raise ValueError(f"{name} must have shape {shape}; got {found}.")
 
     @property
     def _user_index(self) -> IdIndex:
@@ -162,7 +171,7 @@ class FactorModel(Transformer):
     def __setattr__(self, name: str, value: Any) -> None:
         """Assigning a fitted attribute drops all that was derived from the old ones."""
         super().__setattr__(name, value)
-        if name.endswith("_"):
+        if name.endswith("_") and not name.startswith("_"):
             self._cache = {}
 
     def __getstate__(self) -> dict[str, Any]:

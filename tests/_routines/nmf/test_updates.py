@@ -13,10 +13,10 @@ pytestmark = pytest.mark.usefixtures("tier")
 PENALTY = Penalty(0.3, 0.7)
 
 
-def problem(k, dtype, missing=0.0):
+def problem(k, dtype, missing=0.0, d=37):
     rng = np.random.default_rng(k)
-    W, H = rng.random((61, k)) + 0.01, rng.random((k, 37)) + 0.01
-    X = W @ H * rng.exponential(size=(61, 37))
+    W, H = rng.random((61, k)) + 0.01, rng.random((k, d)) + 0.01
+    X = W @ H * rng.exponential(size=(61, d))
     X[rng.random(X.shape) < missing] = np.nan
     return X, W, H, Factor(W.astype(dtype), PENALTY), Factor(H.T.astype(dtype), Penalty())
 
@@ -63,14 +63,15 @@ def test_hals_with_missing(k, dtype):
     [(1, 0, np.asarray), (1, 0, sp.csr_array), (1, 0.3, sp.csr_array), (1.5, 0, sp.csr_array)]
     + [(beta, 0.3, np.asarray) for beta in (-1, 0, 0.5, 1.3, 3)],
 )
-def test_multiplicative_update(beta, missing, form, dtype, monkeypatch):
+@pytest.mark.parametrize(("k", "d"), [(19, 37), (1, 2), (55, 401)])
+def test_multiplicative_update(beta, missing, form, k, d, dtype, monkeypatch):
     monkeypatch.setattr(multiplicative, "_FIRST_FLOOR", 0)
-    X, W, H, own, other = problem(19, dtype, missing)
+    X, W, H, own, other = problem(k, dtype, missing, d)
     if beta > 0:
-        X[X < 2] = 0
+        X[X < 0.4 * np.nanmean(X, axis=0)] = 0
     data, gaps, X, weights = guessing(X, form, dtype, beta)
     loss = multiplicative.Multiplicative(data, beta, gaps).update(data, own, other, 0, True)
-    assert_close(own.plain[:, :19], reference.multiplicative_update(X, W, H, beta, *PENALTY, weights), dtype)
+    assert_close(own.plain[:, :k], reference.multiplicative_update(X, W, H, beta, *PENALTY, weights), dtype)
     assert_close(loss, reference.beta_divergence(X, W @ H, beta, weights) + PENALTY.of(W), dtype)
 
 

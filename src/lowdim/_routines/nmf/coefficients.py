@@ -98,7 +98,7 @@ def _newton_sparse(X: Matrix, by_feature: np.ndarray, penalty: Penalty) -> tuple
 
 
 def _solve_seconds(k: int) -> float:
-    return k * k * (2e-9 + k * 2e-11)
+    return 3e-10 if k == 1 else k * k * (2e-9 + k * 2e-11)
 
 
 def _newton_seconds(k: int, n_entries: float) -> float:
