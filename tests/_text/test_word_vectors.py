@@ -97,3 +97,10 @@ def test_dask_input_is_refused():
         WordVectors(["a", "b"], lazy)
     with pytest.raises(TypeError, match="cannot take a Dask"):
         WordVectors(["a", "b"], np.eye(2, 3)).most_similar(lazy[0])
+
+
+@pytest.mark.parametrize("options", [{}, {"binary": True}, {"no_header": True}])
+def test_an_empty_file_is_called_so(options, tmp_path):
+    (path := tmp_path / "vectors").touch()
+    with pytest.raises(ValueError, match="is empty"):
+        WordVectors.load_word2vec_format(path, **options)

@@ -61,7 +61,7 @@ def word_calls(fit, mean_vectors):
 
 
 def word2vec(name, sg):
-    """Both get gensim's `sample`. Below 1,000 words lowdim's default keeps more tokens, which is more work."""
+    """Both get gensim's `sample`. Below 1,000 words lowdim's default trains on more of the tokens."""
     ours = word_calls(
         lambda text, size: lowdim.Word2Vec(size, sg=sg, sample=1e-3).fit(text),
         lambda model, text: model.transform(text),

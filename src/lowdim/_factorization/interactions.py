@@ -41,8 +41,8 @@ def _id_columns(frame: Any) -> tuple[Any, Any]:
     if len(names) not in (2, 3) or not (getattr(names, "is_unique", False) or len(set(names)) == len(names)):
         raise ValueError(
             "A data frame must have the columns user, item and optionally value, in that order and with "
-            f"different names; got {len(names)} columns: {list(names)[:6]}. Pass a users × items matrix as an "
-            "array."
+            f"different names; got {len(names)} columns: {list(names)[:6]}. Pass a users × items matrix as "
+            "an array."
         )
     # pandas takes longer to make a Series than a prediction takes. This way round it is private, so optional.
     if type(frame).__module__.startswith("pandas") and (column := getattr(frame, "_get_column_array", None)):

@@ -201,7 +201,7 @@ class Recommender(FactorModel, auto_wrap_output_keys=None):
         return top_products(Users(np.ones((1, 1), dtype)), np.arange(1), catalogue, n, banned)
 
     def _with_fresh(self, known: Users, rows: np.ndarray, fresh: Matrix) -> Users:
-        """The users in `rows`, with those who have `fresh` entries folded in. Both kinds of entry are seen."""
+        """The users in `rows`, with those who have `fresh` entries folded in. All entries count as seen."""
         factors, offsets = known.factors[rows], None if known.offsets is None else known.offsets[rows]
         new_factors, new_offsets = self._fold_in(fresh)
         folded = np.flatnonzero(np.diff(fresh.indptr))

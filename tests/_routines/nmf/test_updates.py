@@ -68,7 +68,7 @@ def test_multiplicative_update(beta, missing, form, k, d, dtype, monkeypatch):
     monkeypatch.setattr(multiplicative, "_FIRST_FLOOR", 0)
     X, W, H, own, other = problem(k, dtype, missing, d)
     if beta > 0:
-        X[X < 0.4 * np.nanmean(X, axis=0)] = 0
+        X[0.4 * np.nanmean(X, axis=0) > X] = 0
     data, gaps, X, weights = guessing(X, form, dtype, beta)
     loss = multiplicative.Multiplicative(data, beta, gaps).update(data, own, other, 0, True)
     assert_close(own.plain[:, :k], reference.multiplicative_update(X, W, H, beta, *PENALTY, weights), dtype)

@@ -91,7 +91,7 @@ def test_doubtful_files_warn(load):
 def test_every_truncation_is_an_error(load, binary):
     whole = BINARY if binary else TEXT.encode()
     for length in range(len(whole) - 1):
-        with pytest.raises(ValueError, match=r"truncated|must begin with|not UTF-8"):
+        with pytest.raises(ValueError, match=r"truncated|is empty|must begin with|not UTF-8"):
             load(whole[:length], binary=binary)
 
 
@@ -107,7 +107,7 @@ def test_every_truncation_is_an_error(load, binary):
         ("-" + TEXT, {}, "must begin with the number of words"),
         (TEXT[4:], {}, "no_header=True"),
         (TEXT, {"no_header": True}, "line 2 .* 1 values, but it has 3"),
-        ("\n", {"no_header": True}, "does not begin with a word"),
+        ("\n", {"no_header": True}, "is empty"),
         ("0 3\n", {}, "vocabulary is empty"),
         (TEXT.replace("-0.5", "-0,5"), {}, "line 3 .* not all are numbers"),
         (TEXT.replace(" 1 2 3", ""), {}, "line 2 .* but it has 0"),

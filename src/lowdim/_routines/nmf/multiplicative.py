@@ -21,7 +21,7 @@ _BALANCE_EVERY = 4
 
 
 class Multiplicative:
-    """Updates for any beta. Dense X is in C order. Complete sparse data costs only its non-zeros when beta is 1."""
+    """Updates for any beta, from C-ordered or CSR X. With beta = 1, complete CSR costs only its non-zeros."""
 
     loss_at_zero = math.inf
 

@@ -56,7 +56,7 @@ def read_text(path: Any, limit: int | None, header: bool) -> Table:
     with reading(path, advice="Save it as UTF-8, or pass binary=True for a binary file.") as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip(_BLANKS))
         first = next(lines, (1, ""))
-        if header:
+        if header or not first[1]:
             claimed, size = _header(path, first[1])
             limit = min(claimed, limit or claimed)
         elif size := len(_parts(first[1])[1].split()):
@@ -104,6 +104,8 @@ def write(path: Any, words: Sequence[str], vectors: np.ndarray, binary: bool) ->
 
 
 def _header(path: Any, line: str) -> tuple[int, int]:
+    if not line:
+        raise ValueError(f"{os.fspath(path)} is empty.")
     if not (match := _HEADER.fullmatch(line)) or not int(match[2]):
         raise ValueError(
             f"{os.fspath(path)} must begin with the number of words and the size of a vector, but begins "
