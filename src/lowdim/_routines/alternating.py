@@ -15,6 +15,7 @@ import numpy as np
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import round_up
 from lowdim._routines.cross_product import cross_product, serial_cross_product
+from lowdim._routines.projection import project
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, padded_copy
@@ -30,21 +31,14 @@ _LEAST_NOISE = 0.01
 _FIXED_POINT_STEPS = 6
 
 
-class Side:
-    """The rows of a CSR matrix, their factors padded to whole cache lines, and tasks of equal work."""
+class Entries:
+    """The rows of a CSR matrix as the loop reads them, in tasks of equal work for `n_columns` factors."""
 
     def __init__(self, matrix: Matrix, n_columns: int, dtype: np.dtype) -> None:
-        self.indptr = matrix.indptr.astype(np.int64, copy=False)
-        self.columns = matrix.indices.astype(np.int32, copy=False)
-        self.values = matrix.data.astype(dtype, copy=False)
-        self.factors = _empty_rows((len(self.indptr) - 1, _padded_width(n_columns, dtype)), dtype)
-        self.factors.fill(0)
-        self.tasks = _equal_tasks(self.indptr, n_columns, self.factors.strides[0])
-
-    @cached_property
-    def n_filled(self) -> int:
-        """The number of rows that have entries."""
-        return int(np.count_nonzero(np.diff(self.indptr)))
+        self.indptr = np.asarray(matrix.indptr, np.int64)
+        self.columns = np.asarray(matrix.indices, np.int32)
+        self.values = np.asarray(matrix.data, dtype)
+        self.tasks = _equal_tasks(self.indptr, n_columns, dtype)
 
     def solve(
         self,
@@ -52,33 +46,45 @@ class Side:
         free: np.ndarray,
         fixed: np.ndarray,
         scale: np.ndarray,
-        ridges: tuple[float, float],
+        ridge: float,
+        per_entry: float,
         alpha: float | None,
         steps: int | None,
     ) -> tuple[float, float]:
         """The hot loop on one task's rows. With `steps=None` it runs until only rounding error is left."""
-        width = fixed.shape[1]
-        return loops("least_squares", fixed.dtype).solve_rows(
+        indptr, steps = (
             self.indptr[task.start : task.stop + 1],
-            self.columns,
-            self.values,
-            fixed,
-            free,
-            scale,
-            *ridges,
-            alpha,
-            steps or _EXACT_STEPS_PER_UNKNOWN * width,
-            np.empty(4 * width + 64 // fixed.itemsize, fixed.dtype),
+            steps or _EXACT_STEPS_PER_UNKNOWN * len(scale),
         )
+        solve_rows = loops("least_squares", fixed.dtype).solve_rows
+        return solve_rows(
+            indptr, self.columns, self.values, fixed, free, scale, ridge, per_entry, alpha, steps
+        )
+
+
+class Side(Entries):
+    """Users or items, with their factors padded to whole cache lines."""
+
+    def __init__(self, matrix: Matrix, n_columns: int, dtype: np.dtype) -> None:
+        super().__init__(matrix, n_columns, dtype)
+        self.factors = _zero_rows(len(self.indptr) - 1, _padded_width(n_columns, dtype), dtype)
+
+    @cached_property
+    def n_filled(self) -> int:
+        """The number of rows that have entries."""
+        return int(np.count_nonzero(np.diff(self.indptr)))
 
 
 def _padded_width(n_columns: int, dtype: np.dtype) -> int:
     return round_up(n_columns, 64 // dtype.itemsize)
 
 
-def _empty_rows(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    # Aligning one row takes longer than it saves.
-    return (np.empty if shape[0] == 1 else aligned_empty)(shape, dtype)
+def _zero_rows(n: int, width: int, dtype: np.dtype) -> np.ndarray:
+    if n == 1:  # Aligning one row takes longer than it saves.
+        return np.zeros((1, width), dtype)
+    rows = aligned_empty((n, width), dtype)
+    rows.fill(0)
+    return rows
 
 
 def _padded(rows: np.ndarray) -> np.ndarray:
@@ -167,9 +173,10 @@ class RatingLoss:
             scale[bias_column] = _BIAS_SCALE
         # Below rounding level, a ridge could not hold the directions that a short row leaves open.
         per_entry = max(self.regularization, 16 * float(np.finfo(fixed.dtype).eps))
-        ridges = self.regularization * self.count_offset, per_entry
+        ridge = self.regularization * self.count_offset
         parts = map_tasks(
-            lambda task: side.solve(task, side.factors[task], fixed, scale, ridges, None, steps), side.tasks
+            lambda task: side.solve(task, side.factors[task], fixed, scale, ridge, per_entry, None, steps),
+            side.tasks,
         )
         return sum(part[0] for part in parts), sum(part[1] for part in parts)
 
@@ -214,19 +221,11 @@ class ImplicitLoss(NamedTuple):
             yield misfit + self.regularization * (user_square + item_square)
 
     def fixed_items(self, factors: np.ndarray) -> Whitened:
+        """For `implicit_fold_in`. The inverse lacks the columns of the padding."""
         rows = _padded(factors)
         with blas_threads(1):
-            return self._whiten(rows, cross_product(rows, rows), aligned_empty(rows.shape, rows.dtype))
-
-    def fold_in(self, counts: Matrix, fixed_items: Whitened) -> np.ndarray:
-        """The exact rows of new users."""
-        users = Side(counts, len(fixed_items.lower), fixed_items.lower.dtype)
-        if len(users.tasks) == 1:
-            self._update(users, users.tasks[0], fixed_items, None)
-        else:
-            with blas_threads(1):
-                map_tasks(lambda task: self._update(users, task, fixed_items, None), users.tasks)
-        return users.factors
+            items = self._whiten(rows, cross_product(rows, rows), aligned_empty(rows.shape, rows.dtype))
+        return items._replace(inverse=items.inverse[:, : factors.shape[1]].copy())
 
     def _whiten(self, factors: np.ndarray, gram: np.ndarray, spare: np.ndarray) -> Whitened:
         eps = float(np.finfo(factors.dtype).eps)
@@ -242,21 +241,29 @@ class ImplicitLoss(NamedTuple):
         )
         return Whitened(out, lower.astype(factors.dtype), inverse, ridge, np.ones(len(gram), factors.dtype))
 
-    def _update(self, side: Side, task: slice, fixed: Whitened, steps: int | None) -> float:
-        block = side.factors[task]
-        free = np.matmul(block, fixed.lower, out=_empty_rows(block.shape, block.dtype))
-        objective, _ = side.solve(task, free, fixed.factors, fixed.scale, (1, 0), self.alpha, steps)
-        np.matmul(free, fixed.inverse, out=block)
-        return objective
-
     def _sweep(self, side: Side, fixed: Whitened, steps: int | None) -> tuple[float, np.ndarray]:
         """Update a side. Returns its objective and new Gram matrix, summed while each block is in cache."""
 
         def work(task: slice) -> tuple[float, np.ndarray]:
             block = side.factors[task]
-            return self._update(side, task, fixed, steps), serial_cross_product(block, block)
+            free = np.matmul(block, fixed.lower, out=aligned_empty(block.shape, block.dtype))
+            objective, _ = side.solve(task, free, fixed.factors, fixed.scale, 1, 0, self.alpha, steps)
+            np.matmul(free, fixed.inverse, out=block)
+            return objective, serial_cross_product(block, block)
 
         return reduce_tasks(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), side.tasks)
+
+
+def implicit_fold_in(counts: Matrix, items: Whitened, alpha: float) -> np.ndarray:
+    """The exact factors of new users."""
+    factors, _, inverse, _, scale = items
+    users = Entries(counts, len(scale), scale.dtype)
+    free = _zero_rows(len(users.indptr) - 1, len(scale), scale.dtype)
+    if len(users.tasks) == 1:
+        users.solve(users.tasks[0], free, factors, scale, 1, 0, alpha, None)
+        return free.dot(inverse)
+    map_tasks(lambda task: users.solve(task, free[task], factors, scale, 1, 0, alpha, None), users.tasks)
+    return project(free, inverse)
 
 
 def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -275,12 +282,12 @@ def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns
     return out
 
 
-def _equal_tasks(indptr: np.ndarray, n_columns: int, row_bytes: int) -> list[slice]:
+def _equal_tasks(indptr: np.ndarray, n_columns: int, dtype: np.dtype) -> list[slice]:
     # A row costs about as much as one more entry for each factor.
     n_rows = len(indptr) - 1
     if n_rows == 1:
         return [slice(0, 1)]
-    total = int(indptr[-1]) + n_columns * n_rows
+    total, row_bytes = int(indptr[-1]) + n_columns * n_rows, _padded_width(n_columns, dtype) * dtype.itemsize
     cuts = [stop for _, stop in split(total, total * (row_bytes + 100) * 2e-11)]
     if len(cuts) < 2:
         return [slice(0, n_rows)]

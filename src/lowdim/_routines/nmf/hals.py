@@ -3,14 +3,13 @@
 import numpy as np
 
 from lowdim._routines.arrays import Matrix
-from lowdim._routines.blocks import read_rows, round_up, row_slices
+from lowdim._routines.blocks import contiguous, read_rows, round_up, row_slices
 from lowdim._routines.cross_product import cross_product, serial_cross_product
 from lowdim._routines.kullback_leibler import padded_rows
 from lowdim._routines.nmf.gaps import Gaps
 from lowdim._routines.nmf.objective import Factor, stored_values
 from lowdim._routines.projection import project, q_residuals
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges, map_tasks, reduce_tasks, split
 
 _MOST_SWEEPS = 6
@@ -62,12 +61,12 @@ class HalsWithMissing:
         penalty = own.penalty.of(own.ahead) if measure else 0.0
 
         def work(start: int, stop: int) -> float:
-            scratch, loss = padded_rows(np.zeros((2, d)), X.dtype, 2), 0.0
+            loss = 0.0
             for rows in row_slices(start, stop, d):
                 block, ahead, plain = read_rows(X, rows, X.dtype), own.ahead[rows], own.plain[rows]
                 loss += kernel.descend_weighted(
                     np.ascontiguousarray(block), ahead[:, :k] @ components, components, order,
-                    self._gaps.trust, *own.penalty, _SWEEPS_WITH_MISSING, momentum, ahead, plain, scratch,
+                    self._gaps.trust, *own.penalty, _SWEEPS_WITH_MISSING, momentum, ahead, plain,
                 )  # fmt: skip
             return loss
 
@@ -95,11 +94,9 @@ def descend(
     kernel.quadratic(gram, turn, l1, l2, problem)
 
     def work(bounds: tuple[int, int]) -> tuple[float, np.ndarray]:
-        scratch = np.zeros(2 * size * kernel.TILE_HEIGHT + 64 // dtype.itemsize, dtype)
         objective = kernel.descend(
-            products, problem, turn, l1, n_sweeps, momentum, measure, factor.ahead.T, factor.plain.T, *bounds,
-            scratch,
-        )  # fmt: skip
+            products, problem, turn, l1, n_sweeps, momentum, measure, factor.ahead.T, factor.plain.T, *bounds
+        )
         updated = factor.ahead[slice(*bounds)]
         return objective, serial_cross_product(updated, updated)
 
@@ -115,22 +112,12 @@ def half_squared_error(X: np.ndarray, W: np.ndarray, H: np.ndarray) -> float:
 
 def _product(X: Matrix, factor: np.ndarray) -> np.ndarray:
     if not isinstance(X, np.ndarray):
-        return project(X, _by_rows(factor))
+        return project(X, contiguous(factor))
     if X.size * factor.shape[1] < 100_000:
         return np.ascontiguousarray(X @ factor)
     if X.shape[1] > 16 * len(X):  # Too few rows to share among the threads.
         return np.ascontiguousarray(cross_product(factor, X.T).T, X.dtype)
     return project(X, factor)
-
-
-def _by_rows(factor: np.ndarray) -> np.ndarray:
-    """A copy whose rows start on whole vectors, since a sparse product fetches one for each entry."""
-    (n, k), kernel = factor.shape, loops("projection", factor.dtype)
-    if factor.size < 2000:
-        return factor
-    out = aligned_empty((n, round_up(k, loops("sparse_product", factor.dtype).lanes)), factor.dtype)[:, :k]
-    map_ranges(lambda a, b: kernel.copy_block(factor[a:b], out[a:b]), n, out.nbytes / 2e10, multiple=64)
-    return out
 
 
 def _half_squares_and_count(values: np.ndarray) -> tuple[float, int]:
