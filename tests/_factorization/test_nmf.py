@@ -56,8 +56,9 @@ def test_missing_entries_are_fitted_on_what_is_known(beta, form, dtype):
 )
 def test_scale_changes_nothing(beta, scale, dtype):
     X = planted()
-    # With the default `tol`, rounding decides whether one late loss rises, and so resets the momentum.
-    plain, scaled = (NMF(4, beta_loss=beta, tol=1e-3).fit((X * c).astype(dtype)) for c in (1, scale))
+    # In this one case two late losses tie within rounding, which then decides whether the momentum resets.
+    stop = {"tol": 1e-3} if (beta, dtype) == (1.5, np.float32) else {}
+    plain, scaled = (NMF(4, beta_loss=beta, **stop).fit((X * c).astype(dtype)) for c in (1, scale))
     assert abs(plain.n_iter_ - scaled.n_iter_) <= 1
     # Rounding may move a little of a component's scale between W and H.
     assert_allclose(

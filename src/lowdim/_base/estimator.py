@@ -159,6 +159,10 @@ class Estimator(BaseEstimator, metaclass=_RoutesDask):
             self.n_features_in_ = checked.shape[1]
         return checked
 
+    def __getstate__(self) -> dict[str, Any]:
+        """`_cache` holds what is derived from the fitted state, which may depend on the CPU tier."""
+        return {name: {} if name == "_cache" else value for name, value in super().__getstate__().items()}
+
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in vars(self)
 

@@ -174,9 +174,6 @@ class FactorModel(Transformer):
         if name.endswith("_") and not name.startswith("_"):
             self._cache = {}
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: {} if name == "_cache" else value for name, value in super().__getstate__().items()}
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

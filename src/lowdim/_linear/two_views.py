@@ -231,9 +231,6 @@ class PredictiveTwoViews(RegressorMixin, MultiOutputMixin, TwoViews):
         self._cache: dict[np.dtype, np.ndarray | None] = {}
         self.n_iter_ = [1] * result.found
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: {} if name == "_cache" else value for name, value in super().__getstate__().items()}
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True

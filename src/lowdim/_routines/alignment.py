@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from lowdim._routines.arrays import Matrix, index_type
 from lowdim._routines.graphs import component_labels, rows_to_graph, with_edges
 from lowdim._routines.patches import Patches, barycentres, eigenpairs
+from lowdim._routines.transposition import transposed
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
 from lowdim._runtime.pool import map_tasks
@@ -180,7 +181,7 @@ def _sum_of_blocks(parts: list[tuple[np.ndarray, np.ndarray]], n: int) -> Matrix
         data[start:end] = blocks.ravel()
         indices[start:end].reshape(blocks.shape)[:] = members[:, None, :]
     stacked = sp.csr_array((data, indices, indptr), shape=(len(owners), n))
-    gather = rows_to_graph(np.ones((len(owners), 1)), owners[:, None], n).T.tocsr()
+    gather = transposed(rows_to_graph(np.ones((len(owners), 1)), owners[:, None], n))
     size = max(1, n * _SUMMED_VALUES // (4 * len(data)))
     sums = map_tasks(lambda first: gather[first : first + size] @ stacked, range(0, n, size))
     return sp.vstack(sums, format="csr")

@@ -16,6 +16,7 @@ from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import round_up
 from lowdim._routines.cross_product import cross_product, serial_cross_product
 from lowdim._routines.projection import project
+from lowdim._routines.transposition import transposed
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, padded_copy
@@ -93,7 +94,7 @@ def _padded(rows: np.ndarray) -> np.ndarray:
 
 def both_sides(matrix: Matrix, start: np.ndarray, n_columns: int) -> tuple[Side, Side]:
     """Users with zero factors, and items whose factors begin with `start`."""
-    users, items = (Side(rows, n_columns, matrix.dtype) for rows in (matrix, matrix.T.tocsr()))
+    users, items = (Side(rows, n_columns, matrix.dtype) for rows in (matrix, transposed(matrix)))
     items.factors[:, : start.shape[1]] = start
     return users, items
 

@@ -9,6 +9,7 @@ from lowdim._routines.blocks import DOUBLE, row_slices, take
 from lowdim._routines.projection import project, project_transposed
 from lowdim._routines.scatter import gram_about, scatter_about
 from lowdim._routines.sparse_product import sparse_product
+from lowdim._routines.transposition import transposed
 
 _MOST_ROWS = 2**15
 
@@ -25,7 +26,7 @@ class Centred:
 
     @cached_property
     def _transposed(self) -> Matrix:
-        return self.X.T if isinstance(self.X, np.ndarray) else self.X.T.tocsr()
+        return self.X.T if isinstance(self.X, np.ndarray) else transposed(self.X)
 
     def times(self, right: np.ndarray, dtype: np.dtype, rows: slice | None = None) -> np.ndarray:
         """A[rows] @ right."""

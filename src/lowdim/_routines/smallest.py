@@ -22,6 +22,7 @@ from lowdim._routines.eigen import canonical_signs
 from lowdim._routines.factor import SHIFT, Factor, Structure
 from lowdim._routines.lanczos import Eigenpairs, narrow_lanczos
 from lowdim._routines.projection import project
+from lowdim._routines.transposition import transposed
 from lowdim._routines.whitening import lapack_threads, leading_eigenpairs
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import memory_budget, require_memory
@@ -51,7 +52,7 @@ def smallest_eigenpairs(
     maps to zero. `tol` is about their relative error, given a fair gap to the next eigenvalue.
     """
     n, tol = A.shape[0], min(max(tol, 1e-11), 1e-3)
-    factors = [A.T.tocsr(), A] if squared else [A]
+    factors = [transposed(A), A] if squared else [A]
     found = None
     if n > max(_ALWAYS_DENSE, 10 * (k + len(null))):
         found = (

@@ -12,7 +12,7 @@ from lowdim._runtime.pool import map_tasks, split
 def sparse_product(X: Matrix, dense: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """X @ dense in X's element type, for a checked CSR matrix X (n, d) and `dense` (d, k).
 
-    For X.T @ dense, make `X.T.tocsr()` once and pass that. It is fastest when `dense` comes from
+    For X.T @ dense, make `transposed(X)` once and pass that. It is fastest when `dense` comes from
     `aligned_empty` and its rows fill whole cache lines. `out` (n, k) must have plain rows.
     """
     (n, d), k = X.shape, dense.shape[1]

@@ -20,8 +20,8 @@ def transposed(X: Matrix) -> Matrix:
     native, (n, d), size = loops("transposition", X.dtype), X.shape, X.nnz
     integer = index_type(max(size, n, d))
     indptr, indices, data = _arrays(X, integer)
-    shift = max(0, (d - 1).bit_length() - _BUCKET_BITS)
     row_ranges = _equal_ranges(indptr)
+    shift = max(0, (d - 1).bit_length() - _BUCKET_BITS) if len(row_ranges) > 1 else 0
     counts = np.zeros((len(row_ranges), (d >> shift) + 1), integer)
 
     def count(task: int) -> None:
@@ -35,6 +35,8 @@ def transposed(X: Matrix) -> Matrix:
     rows, columns, values = np.empty(size, integer), np.empty(size, integer), np.empty(size, X.dtype)
     deal = partial(native.deal, indptr, indices, data, shift)
     map_tasks(lambda task: deal(cursors[task], rows, columns, values, *row_ranges[task]), range(len(counts)))
+    if not shift:  # Each bucket is a column.
+        return sp.csr_array((values, rows, bucket_starts[:-1]), shape=(d, n))
     starts = np.zeros(d + 1, integer)
 
     def sort(buckets: tuple[int, int]) -> None:

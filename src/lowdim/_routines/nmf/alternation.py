@@ -11,6 +11,7 @@ from lowdim._routines.nmf.gaps import Gaps
 from lowdim._routines.nmf.hals import Hals, HalsWithMissing
 from lowdim._routines.nmf.multiplicative import Multiplicative
 from lowdim._routines.nmf.objective import Factor, Penalty, Updates
+from lowdim._routines.transposition import transposed
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
 from lowdim._runtime.progress import progress
@@ -85,7 +86,7 @@ def alternate(
 def _both_sides(X: Matrix, by_rows: bool) -> list[Matrix]:
     """X and its transpose. Products take a transposed view, but loops that go `by_rows` need a copy."""
     if not isinstance(X, np.ndarray):
-        return [X, X.T.tocsr()]
+        return [X, transposed(X)]
     if by_rows:
         copies = 1 if X.flags.forc else 2
         require_memory(copies * X.nbytes, "The transposed copy of X", "Pass float32, or fewer rows.")

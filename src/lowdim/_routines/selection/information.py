@@ -6,6 +6,7 @@ from scipy.special import digamma
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.blocks import row_slices
 from lowdim._routines.metrics import peak_of
+from lowdim._routines.transposition import transposed
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges
 
@@ -19,7 +20,7 @@ def column_information(X: Matrix, labels: np.ndarray, k: int) -> np.ndarray:
         return out
     if peak_of(X) > 1e307:
         X = X / 4
-    columns: Matrix = X.T if isinstance(X, np.ndarray) else X.T.tocsr()
+    columns: Matrix = X.T if isinstance(X, np.ndarray) else transposed(X)
     starts, table = np.concatenate([[0], np.bincount(labels).cumsum()]), digamma(np.arange(n + 1))
 
     def work(start: int, stop: int) -> None:

@@ -6,6 +6,7 @@ from scipy.special import digamma, gammaln, xlogy
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.kullback_leibler import balanced_rows, padded_rows, ratio_product
 from lowdim._routines.topics.collapsed import row_sums
+from lowdim._routines.transposition import transposed
 from lowdim._runtime.pool import map_ranges, map_tasks
 
 # Any Dirichlet parameters give a bound. Collapsed counts are near the best, and these steps close most of
@@ -63,7 +64,7 @@ def raise_bound(
     """Steps of variational Bayes on the topic counts of the documents (n, k) and of the words (d, k)."""
     X, k = X.astype(np.float64, copy=False), words.shape[1]
     by_document, by_word = padded_rows(documents, np.float64), padded_rows(words, np.float64)
-    transposed = X.T.tocsr()
+    columns = transposed(X)
 
     def recount(counts: Matrix, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return own[:, :k] * ratio_product(counts, slice(0, len(own)), own, other)[0][:, :k]
@@ -72,7 +73,7 @@ def raise_bound(
         smoothed = words + priors[1]
         _exponentiate(digamma(documents + priors[0]), by_document[:, :k])
         _exponentiate(digamma(smoothed) - digamma(smoothed.sum(axis=0)), by_word[:, :k])
-        documents, words = recount(X, by_document, by_word), recount(transposed, by_word, by_document)
+        documents, words = recount(X, by_document, by_word), recount(columns, by_word, by_document)
     return documents, words
 
 

@@ -20,6 +20,7 @@ from lowdim._routines.topics.collapsed import (
     side_of,
     sweep,
 )
+from lowdim._routines.transposition import transposed
 from lowdim._runtime.cpu import loops
 
 # Small corpora can swing for ever under the full momentum, so each rise of the loss takes some away.
@@ -51,7 +52,7 @@ class BatchLearner:
         self._n_tokens = _n_tokens(X)
         # Rounding is far below any useful tolerance, so the search runs in float32.
         self._by_document = with_values(X, X.data.astype(SINGLE, copy=False))
-        self._by_word = by_word = self._by_document.T.tocsr()
+        self._by_word = by_word = transposed(self._by_document)
         shares = rng.standard_exponential((X.shape[1], k), SINGLE) + np.float32(1e-6)
         shares *= (row_sums(by_word, by_word.data) / shares.sum(axis=1))[:, None]
         self._documents = even_documents(self._by_document, k, priors[0])
@@ -139,7 +140,7 @@ class OnlineLearner:
             start = self._documents[rows]
         documents, log_likelihood = fit_documents(batch, words, sizes, inference, True, start)
         self._documents[rows] = documents.plain[:, :k]
-        by_word = batch.T.tocsr()
+        by_word = transposed(batch)
         sweep(by_word, plan(by_word, words), words, documents, sizes)
         _, offset, exponent, n_documents = map(float, self._schedule)
         rate = (offset + self.next_batch) ** -exponent
