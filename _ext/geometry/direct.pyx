@@ -1,6 +1,6 @@
 """Exact keys from a few queries to many rows, in one pass over the rows as they lie: nothing is packed or cast.
 
-The measures are "squares", "absolute", "product" and "cosine". Both functions return the largest magnitude among
+The measures are "squares", "absolute", "product" and "cosine". A pass finds the largest magnitude among
 the keys, which is NaN if any is not finite, so the input needs no pass of its own to be checked.
 """
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
@@ -14,6 +14,10 @@ from heap cimport push, replace_top, sort_heap
 from measure cimport *
 from simd cimport *
 from source cimport Source, read_block, view_source
+
+from numpy import dtype, empty, ndarray
+
+cdef object SINGLE = dtype("f4"), DOUBLE = dtype("f8"), BYTE = dtype("u1")
 
 cdef enum:
     CACHED_VALUES = 1 << 15  # of a band, which all the queries read in turn
@@ -39,11 +43,10 @@ cdef void any_sums(Measure measure, const double* x, const Source* band, double*
         sum_band(COSINE, x, band, out)
 
 
-cdef int begin_pass(Pass* run, str measure, queries, rows) except -1:
+cdef int begin_pass(Pass* run, str measure, Source given, Source rows) except -1:
     """The caller frees `run.queries`."""
-    cdef Source given = view_source(queries)
     cdef Py_ssize_t n = given.n_rows, d = given.n_columns, i
-    run.measure, run.rows, run.n_queries, run.top = measure_named(measure), view_source(rows), n, 0
+    run.measure, run.rows, run.n_queries, run.top = measure_named(measure), rows, n, 0
     run.band_rows = BAND
     if run.rows.column_step == run.rows.size:
         run.band_rows = min(max(CACHED_VALUES // (d * LANES), 1) * LANES, <Py_ssize_t> BAND)
@@ -96,10 +99,10 @@ cdef inline void write_keys(const double* keys, Py_ssize_t count, char* out, Py_
             (<float*> (out + c * step))[0] = <float> keys[c]
 
 
-def matrix(str measure, queries, rows, finish, out, Py_ssize_t start, Py_ssize_t stop):
-    """out[i, j] = finish(key of query i and row j), for j in start..stop. `out` is float32 or float64."""
+cdef double fill(
+    str measure, Source queries, Source rows, finish, Source target, Py_ssize_t start, Py_ssize_t stop
+) except? -1:
     cdef Finish how = view_finish(finish)
-    cdef Source target = view_source(out)
     cdef Py_ssize_t first, i
     cdef char* place
     cdef Pass run
@@ -121,6 +124,45 @@ def matrix(str measure, queries, rows, finish, out, Py_ssize_t start, Py_ssize_t
     return run.top
 
 
+def matrix(str measure, queries, rows, finish, out, Py_ssize_t start, Py_ssize_t stop):
+    """out[i, j] = finish(key of query i and row j), for j in start..stop. `out` is float32 or float64."""
+    return fill(measure, view_source(queries), view_source(rows), finish, view_source(out), start, stop)
+
+
+cdef Source view_if_direct(X) except *:
+    """No rows, unless X is a plain matrix that a pass can read."""
+    cdef Source view
+    if type(X) is ndarray and X.ndim == 2:
+        kind = X.dtype
+        if kind is DOUBLE or kind is SINGLE or kind is BYTE or kind in (DOUBLE, SINGLE, BYTE):
+            view = view_source(X)
+            if view.n_columns and not (<Py_ssize_t> view.start | view.row_step | view.column_step) & (view.size - 1):
+                return view
+    return Source(NULL, 0, 0, 0, 0, 0)
+
+
+def direct_columns(X):
+    """The number of columns of anything that a pass can read, and otherwise 0."""
+    cdef Source view = view_if_direct(X)
+    return view.n_columns if view.n_rows else 0
+
+
+def small_matrix(str measure, X, Y, finish, double most_terms, double least, double greatest):
+    """`matrix` with its checks and its result, which take longer in Python than a small pass does.
+
+    None unless X and Y can be read, the work is at most `most_terms`, and the top key is between the two bounds.
+    """
+    cdef Source x = view_if_direct(X), y = view_if_direct(Y), out
+    cdef double terms = <double> min(x.n_rows, y.n_rows) * (max(x.n_rows, y.n_rows) + 32) * (x.n_columns + 8)
+    if x.n_columns != y.n_columns or not (x.n_rows and y.n_rows and terms <= most_terms):
+        return None
+    result = empty((x.n_rows, y.n_rows), SINGLE if x.size == y.size == 4 else DOUBLE)
+    out = view_source(result)
+    if y.n_rows < min(x.n_rows, 64):
+        x, y, out.row_step, out.column_step = y, x, out.column_step, out.row_step
+    return result if least < fill(measure, x, y, finish, out, 0, y.n_rows) < greatest else None
+
+
 cdef void keep_nearest(
     const Pass* run, Py_ssize_t first, Py_ssize_t seen, Py_ssize_t k, double* keys, int64_t* neighbors
 ) noexcept nogil:
@@ -138,13 +180,18 @@ cdef void keep_nearest(
                 replace_top(keys, neighbors, k, run.keys[c], first + c)
 
 
-def nearest(str measure, queries, rows, Py_ssize_t k, keys, neighbors, Py_ssize_t start, Py_ssize_t stop):
-    """The k <= stop - start nearest of rows start..stop, in order, into float64 and int64 (queries, k) arrays."""
+def nearest(
+    str measure, queries, rows, double greatest, Py_ssize_t k, keys, neighbors, Py_ssize_t start, Py_ssize_t stop
+):
+    """The k <= stop - start nearest of rows start..stop, in order, into float64 and int64 (queries, k) arrays.
+
+    Returns whether all keys were below `greatest`.
+    """
     cdef double* best = <double*> address_of(keys)
     cdef int64_t* who = <int64_t*> address_of(neighbors)
     cdef Py_ssize_t first, i
     cdef Pass run
-    begin_pass(&run, measure, queries, rows)
+    begin_pass(&run, measure, view_source(queries), view_source(rows))
     with nogil:
         for first from start <= first < stop by run.band_rows:
             take_band(&run, first, stop)
@@ -154,4 +201,4 @@ def nearest(str measure, queries, rows, Py_ssize_t k, keys, neighbors, Py_ssize_
         for i in range(run.n_queries):
             sort_heap(best + i * k, who + i * k, k)
     PyMem_Free(run.queries)
-    return run.top
+    return run.top < greatest

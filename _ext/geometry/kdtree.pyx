@@ -9,18 +9,16 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 from buffers cimport address_of
-from element cimport lane_int, vec
+from element cimport vec
 from measure cimport *
 from selection cimport *
 from simd cimport *
-from source cimport Source, read_block, view_source
 
 cdef enum:
     SMALLEST = 8
     LARGEST_LEAF = 48
     DEEPEST = 128  # Below this depth nodes are halved by position, so the stacks cannot overflow.
     STACK = DEEPEST + 64
-    FEW = 64  # the most columns, and one more than the most neighbours, that fit the stack
     LEAF = -1
     COPIES = -2  # a leaf of any size whose points are equal, in the order of their ids
 
@@ -29,13 +27,13 @@ cdef struct Tree:
     int64_t* ids
     int64_t* children
     double* boxes
-    Py_ssize_t d, stride, width
+    Py_ssize_t d, stride
 
 cdef struct Node:
     Py_ssize_t start, stop, split
     double bound
 
-lanes, smallest_side, few = LANES, SMALLEST, FEW
+lanes, smallest_side = LANES, SMALLEST
 
 
 cdef Tree view_tree(tree) except *:
@@ -43,7 +41,7 @@ cdef Tree view_tree(tree) except *:
     d, stride = tree.points.shape
     return Tree(
         <double*> address_of(tree.points), <int64_t*> address_of(tree.ids), <int64_t*> address_of(tree.children),
-        <double*> address_of(tree.boxes), d, stride, tree.boxes.shape[3],
+        <double*> address_of(tree.boxes), d, stride,
     )
 
 
@@ -60,11 +58,9 @@ cdef Py_ssize_t measure_box(const Tree* tree, Py_ssize_t start, Py_ssize_t stop,
             low, high = minimum(low, load(x + i)), maximum(high, load(x + i))
         for i in range(start, stop if stop - start < LANES else start):
             low, high = minimum(low, splat(x[i])), maximum(high, splat(x[i]))
-        box[axis], box[tree.width + axis] = -largest(-low), largest(high)
-        if box[tree.width + axis] - box[axis] > length:
-            longest, length = axis, box[tree.width + axis] - box[axis]
-    for axis in range(tree.d, tree.width):
-        box[axis] = box[tree.width + axis] = 0
+        box[axis], box[tree.d + axis] = -largest(-low), largest(high)
+        if box[tree.d + axis] - box[axis] > length:
+            longest, length = axis, box[tree.d + axis] - box[axis]
     return longest
 
 
@@ -109,7 +105,7 @@ cdef int ascending(const void* a, const void* b) noexcept nogil:
 cdef Py_ssize_t grow_node(
     Tree* tree, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t link, Py_ssize_t depth, bint recurse
 ) noexcept nogil:
-    cdef double* box = tree.boxes + 2 * link * tree.width
+    cdef double* box = tree.boxes + 2 * link * tree.d
     cdef Py_ssize_t axis = measure_box(tree, start, stop, box), split = (start + stop) // 2
     cdef double pivot
     if stop - start <= LARGEST_LEAF:
@@ -138,11 +134,11 @@ def grow(tree, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t link, Py_ssize_t de
 
 
 cdef inline double box_key(Measure measure, const Tree* tree, const double* box, const double* query) noexcept nogil:
-    cdef vec key = splat(0), x
-    cdef Py_ssize_t c
-    for c from 0 <= c < tree.width by LANES:
-        x = load_part(query + c, tree.d - c)
-        key = accumulate(measure, key, x, minimum(maximum(x, load(box + c)), load(box + tree.width + c)), 0)
+    cdef vec key = splat(0), x, low, high
+    cdef Py_ssize_t d = tree.d, c
+    for c from 0 <= c < d by LANES:
+        x, low, high = load_part(query + c, d - c), load_part(box + c, d - c), load_part(box + d + c, d - c)
+        key = accumulate(measure, key, x, minimum(maximum(x, low), high), 0)
     return largest(key) if measure == MAXIMUM else total(key)
 
 
@@ -190,8 +186,8 @@ cdef inline void search_one(
             link = node.split // SMALLEST * 2
             left = Node(node.start, node.split, tree.children[link], 0)
             right = Node(node.split, node.stop, tree.children[link + 1], 0)
-            left.bound = box_key(measure, tree, tree.boxes + 2 * link * tree.width, x)
-            right.bound = box_key(measure, tree, tree.boxes + 2 * (link + 1) * tree.width, x)
+            left.bound = box_key(measure, tree, tree.boxes + 2 * link * tree.d, x)
+            right.bound = box_key(measure, tree, tree.boxes + 2 * (link + 1) * tree.d, x)
             if left.bound <= right.bound:
                 node, stack[size] = left, right
             else:
@@ -201,7 +197,7 @@ cdef inline void search_one(
             if node.split == COPIES and s.k:
                 node.stop = min(node.stop, node.start + s.k + 1)
             scan_leaf(measure, tree, s, node.start, node.stop, query, x)
-    conclude(s, 0, query)
+    conclude(s, 0, query, NULL)
 
 
 cdef void any_search(
@@ -231,23 +227,17 @@ def search(str measure, tree, const double[:, ::1] rows, const int64_t[::1] quer
     return s.found
 
 
-def search_few(str measure, tree, queries, exact, Py_ssize_t k, double stretch, double slack, keys, neighbors):
-    """`search` with its state on the stack, for k < few and at most `few` columns."""
+def search_few(str measure, tree, rows, exact, tuple widening, Py_ssize_t k, keys, neighbors):
+    """`search` with its state on the stack, for C-contiguous float64 `rows`. Returns the sum of the k-th keys."""
     cdef Measure code = measure_named(measure)
     cdef Tree view = view_tree(tree)
-    cdef Source given = view_source(queries)
-    cdef double shortlist[2 * FEW]
-    cdef double x[FEW]
-    cdef double limit
-    cdef int settled
-    cdef Py_ssize_t capacity = (k // LANES + 1) * LANES, i
-    cdef Selection s = Selection(
-        exact=pair_keys(exact), k=k, capacity=capacity, skip_self=False, unit=1, stretch=stretch, reach=0,
-        radius=INFINITY, slack=&slack, limit=&limit, settled=&settled, values=&shortlist[0],
-        members=<lane_int*> (shortlist + capacity), keys=<double*> address_of(keys),
-        neighbors=<int64_t*> address_of(neighbors), queries=NULL, found=0, room=0,
-    )
+    cdef Slot slot
+    cdef Selection s = single_selection(&slot, exact, widening, k, keys, neighbors)
+    cdef const double* x = <const double*> address_of(rows)
+    cdef Py_ssize_t n = len(rows), i
+    cdef double last = 0
     with nogil:
-        for i in range(given.n_rows):
-            read_block(&given, i, 0, 1, view.d, x, view.d)
-            any_search(code, &view, &s, view.stride - LANES, i, x)
+        for i in range(n):
+            any_search(code, &view, &s, view.stride - LANES, i, x + i * view.d)
+            last += s.keys[i * k + k - 1]
+    return last

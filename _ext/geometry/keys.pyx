@@ -13,6 +13,8 @@ from simd cimport *
 
 cdef enum:
     PARTS = 8
+    SLAB = 2 * TILE_ROWS * LANES  # The columns of one row that half of the registers hold.
+    GROUP = 24  # The slabs of this many rows fit the first-level cache.
 
 cdef struct Rows:
     const char* values
@@ -34,6 +36,8 @@ cdef struct Row:
     const char* indices
     bint wide_indices
     Py_ssize_t count
+
+group_size = GROUP
 
 
 cdef inline Row row(const Rows* rows, Py_ssize_t i, Py_ssize_t d, bint sparse) noexcept nogil:
@@ -79,6 +83,13 @@ cdef inline double join_parts(Measure measure, const double* part) noexcept nogi
     )
 
 
+cdef inline double add_tail(Measure measure, double so_far, Row x, Row y, double p, double unit) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(x.count - x.count % PARTS, x.count):
+        so_far = step(measure, so_far, value(x, c), value(y, c), p, unit)
+    return so_far
+
+
 cdef inline double dense_sum(Measure measure, Row x, Row y, double p, double unit) noexcept nogil:
     cdef Py_ssize_t whole = x.count - x.count % PARTS, c, v
     cdef vec sums[PARTS]
@@ -97,9 +108,7 @@ cdef inline double dense_sum(Measure measure, Row x, Row y, double p, double uni
             for c in range(whole):
                 part[c % PARTS] = step(measure, part[c % PARTS], value(x, c), value(y, c), p, unit)
         result = join_parts(measure, part)
-    for c in range(whole, x.count):
-        result = step(measure, result, value(x, c), value(y, c), p, unit)
-    return result
+    return add_tail(measure, result, x, y, p, unit)
 
 
 cdef inline double sparse_sum(Measure measure, Row x, Row y, Py_ssize_t d, double p, double unit) noexcept nogil:
@@ -189,6 +198,60 @@ cdef double sparse_key(const PairKeys* pairs, Py_ssize_t i, Py_ssize_t j) noexce
     return dispatch(<const Pairs*> pairs, i, j, True)
 
 
+cdef inline void add_slabs(
+    Measure measure, const Pairs* pairs, Py_ssize_t first, Py_ssize_t n, const int64_t* listed, Py_ssize_t count,
+    double* parts,
+) noexcept nogil:
+    cdef double memory[GROUP * SLAB + PARTS]
+    cdef double* slabs = <double*> ((<size_t> &memory[0] + 63) // 64 * 64)
+    cdef const double* x
+    cdef vec y[2 * TILE_ROWS]
+    cdef vec sums[PARTS]
+    cdef Py_ssize_t d = pairs.d, whole = d - d % PARTS, size = 8 if pairs.y.wide else 4, start, at, i, j, c, v
+    cdef const char* later
+    cdef Row own
+    for start from 0 <= start < whole by SLAB:
+        for i in range(n):
+            own = row(&pairs.x, first + i, d, False)
+            for c from 0 <= c < SLAB by LANES:
+                store(slabs + i * SLAB + c, values(own, start + c) if start + c < whole else splat(0))
+        at = 0
+        while at < count:
+            j = listed[at] >> 32
+            later = pairs.y.values + ((listed[min(at + 32, count - 1)] >> 32) * d + start) * size
+            for c from 0 <= c <= SLAB * size by 64:
+                prefetch(later + c)
+            own = row(&pairs.y, j, d, False)
+            for v in range(SLAB // LANES):
+                y[v] = values(own, start + v * LANES) if start + v * LANES < whole else splat(0)
+            while at < count and listed[at] >> 32 == j:
+                x = slabs + (listed[at] & 0xFFFF) * SLAB
+                for v in range(PARTS // LANES):
+                    sums[v] = load(parts + at * PARTS + v * LANES) if start else splat(0)
+                for c in range(SLAB // PARTS):
+                    for v in range(PARTS // LANES):
+                        i = c * (PARTS // LANES) + v
+                        sums[v] = accumulate(measure, sums[v], y[i], load(x + i * LANES), 0)
+                for v in range(PARTS // LANES):
+                    store(parts + at * PARTS + v * LANES, sums[v])
+                at += 1
+
+
+cdef inline void group_keys(
+    Measure measure, const Pairs* pairs, Py_ssize_t first, Py_ssize_t n, const int64_t* listed, Py_ssize_t count,
+    double* parts, double* out, Py_ssize_t width,
+) noexcept nogil:
+    cdef Py_ssize_t at, i
+    cdef Row x, y
+    add_slabs(measure, pairs, first, n, listed, count, parts)
+    for at in range(count):
+        i = listed[at] & 0xFFFF
+        x, y = row(&pairs.x, first + i, pairs.d, False), row(&pairs.y, listed[at] >> 32, pairs.d, False)
+        out[i * width + (listed[at] >> 16 & 0xFFFF)] = add_tail(
+            measure, join_parts(measure, parts + at * PARTS), x, y, 0, 1
+        )
+
+
 cdef Rows view_rows(data, indptr, indices) except *:
     if data.dtype.char not in "fd":
         raise ValueError("Keys need float32 or float64 values.")
@@ -216,6 +279,27 @@ cdef class Keys:
         else:
             self.pairs.interface.key = dense_squares if self.pairs.measure == SQUARES else dense_key
         self.address = <size_t> &self.pairs
+
+    def from_rows(self, x):
+        """The same keys from other dense rows, which are float64 and C-contiguous. Quicker than a new start."""
+        cdef Keys other = Keys.__new__(Keys)
+        other.arrays, other.pairs, other.address = (x, self.arrays[1]), self.pairs, <size_t> &other.pairs
+        other.pairs.x.values, other.pairs.x.wide = <const char*> address_of(x), True
+        return other
+
+    def group(self, Py_ssize_t first, const int64_t[::1] listed, double[:, ::1] parts, double[:, ::1] out):
+        """out[i, c] = key(first + i, j) for each entry j << 32 | c << 16 | i of the sorted, non-empty `listed`.
+
+        For "squares" or "absolute" of 8 or more dense columns, and at most `group_size` rows of x, which want many
+        of the same rows of y. A slab of such a row is read and widened once, and stays in registers for them all.
+        `parts` is scratch, (len(listed), 8).
+        """
+        cdef Py_ssize_t n = out.shape[0], width = out.shape[1], count = listed.shape[0]
+        with nogil:
+            if self.pairs.measure == SQUARES:
+                group_keys(SQUARES, &self.pairs, first, n, &listed[0], count, &parts[0, 0], &out[0, 0], width)
+            else:
+                group_keys(ABSOLUTE, &self.pairs, first, n, &listed[0], count, &parts[0, 0], &out[0, 0], width)
 
     def block(self, Py_ssize_t first_x, Py_ssize_t first_y, double[:, :] out):
         """out[i, j] = key(first_x + i, first_y + j)."""

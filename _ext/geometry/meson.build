@@ -9,6 +9,7 @@ modules += {
   'geometry/cells': [both_types, every_tier],
   'geometry/leaves': [['float32'], every_tier],
   'geometry/pruned': [['float32'], every_tier],
+  'geometry/scan': [['float32'], every_tier],
   'geometry/kdtree': [['float64'], every_tier],
   'geometry/geodesic': [both_types, every_tier],
   'geometry/scaling': [['float64'], every_tier],

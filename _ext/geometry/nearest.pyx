@@ -148,7 +148,7 @@ def screen_block(const real[:, ::1] values, Py_ssize_t first, real tie, state):
                     hits &= hits - 1
                     if c < m:
                         offer(&s, 0, first + i, c, values[i, c])
-            conclude(&s, 0, first + i)
+            conclude(&s, 0, first + i, NULL)
     return s.found
 
 
@@ -160,12 +160,13 @@ def begin_queries(state, Py_ssize_t start, Py_ssize_t stop):
             begin(&s, i)
 
 
-def conclude_queries(state, Py_ssize_t start, Py_ssize_t stop):
+def conclude_queries(state, Py_ssize_t start, Py_ssize_t stop, const double[:, ::1] known=None):
+    """`known` has a row of exact keys for each of these queries' shortlists."""
     cdef Selection s = view_selection(state)
     cdef Py_ssize_t i
     with nogil:
         for i in range(start, stop):
-            conclude(&s, i, i)
+            conclude(&s, i, i, NULL if known is None else &known[i - start, 0])
 
 
 def sort_rows(const int64_t[::1] indptr, double[::1] keys, int64_t[::1] indices):

@@ -17,6 +17,9 @@ from simd cimport *
 cdef extern from * nogil:
     int count_bits "__builtin_popcountll"(unsigned long long)
 
+cdef enum:
+    LONGEST = 288  # of a shortlist on the stack
+
 cdef struct Selection:
     const PairKeys* exact  # NULL if the screen values are the keys
     Py_ssize_t k, capacity
@@ -34,6 +37,11 @@ cdef struct Selection:
     int64_t* queries
     Py_ssize_t found, room
 
+cdef struct Slot:
+    real shortlist[2 * LONGEST]
+    real slack, limit
+    int settled
+
 
 cdef inline Selection view_selection(object state) except *:
     """`state` is a `lowdim._routines.neighbors.selection.Selection`, which the caller keeps alive."""
@@ -46,6 +54,19 @@ cdef inline Selection view_selection(object state) except *:
     s.members = <lane_int*> (s.values + s.capacity)
     s.keys, s.neighbors = <double*> address_of(state.keys), <int64_t*> address_of(state.neighbors)
     s.queries, s.found, s.room = <int64_t*> address_of(state.queries), 0, len(state.queries)
+    return s
+
+
+cdef inline Selection single_selection(Slot* slot, exact, tuple widening, Py_ssize_t k, keys, neighbors) except *:
+    """For the k <= 256 nearest of one query at a time. `widening` is (unit, stretch, slack, reach)."""
+    cdef Selection s
+    s.exact, s.k, s.skip_self, s.radius = pair_keys(exact), k, False, INFINITY
+    s.unit, s.stretch, slot.slack, s.reach = widening[0], widening[1], <real> <double> widening[2], widening[3]
+    s.capacity = ((k + (k // 16 + 3 if s.reach > 0 else 0)) // LANES + 1) * LANES
+    s.slack, s.limit, s.settled = &slot.slack, &slot.limit, &slot.settled
+    s.values, s.members = slot.shortlist, <lane_int*> (slot.shortlist + s.capacity)
+    s.keys, s.neighbors = <double*> address_of(keys), <int64_t*> address_of(neighbors)
+    s.queries, s.found, s.room = NULL, 0, 0
     return s
 
 
@@ -123,8 +144,11 @@ cdef inline void offer(Selection* s, Py_ssize_t slot, Py_ssize_t query, Py_ssize
         settle(s, slot, query, j, value)
 
 
-cdef inline void conclude(Selection* s, Py_ssize_t slot, Py_ssize_t query) noexcept nogil:
-    """Leave the query's k neighbours in order. The shortlist is nearly in order, so insertion is linear."""
+cdef inline void conclude(Selection* s, Py_ssize_t slot, Py_ssize_t query, const double* known) noexcept nogil:
+    """Leave the query's k neighbours in order. The shortlist is nearly in order, so insertion is linear.
+
+    `known` is NULL, or has the exact keys of the shortlist's members that are under the limit.
+    """
     cdef const real* values = s.values + 2 * slot * s.capacity
     cdef const lane_int* members = s.members + 2 * slot * s.capacity
     cdef double* keys = s.keys + query * s.k
@@ -136,7 +160,7 @@ cdef inline void conclude(Selection* s, Py_ssize_t slot, Py_ssize_t query) noexc
         j = members[c]
         if j < 0 or values[c] > s.limit[slot]:
             break
-        key = exact_key(s, query, j, values[c])
+        key = known[c] if known else exact_key(s, query, j, values[c])
         if size < s.k:
             size += 1
         elif not precedes(key, j, keys[size - 1], neighbors[size - 1]):

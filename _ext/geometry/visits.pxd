@@ -89,4 +89,4 @@ cdef inline void begin_batch(Visit* visit) noexcept nogil:
 cdef inline void conclude_batch(Visit* visit) noexcept nogil:
     cdef Py_ssize_t slot
     for slot in range(visit.batch.n_rows):
-        conclude(&visit.selection, slot, visit.queries[slot])
+        conclude(&visit.selection, slot, visit.queries[slot], NULL)

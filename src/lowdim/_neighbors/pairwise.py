@@ -74,23 +74,25 @@ def pairwise_distances(
     array([[0., 1.],
            [1., 0.]])
     """
+    if n_jobs is not None:  # Even an idle `with` would be a fifth of a small call.
+        with running(n_jobs):
+            return pairwise_distances(X, Y, metric, ensure_all_finite=ensure_all_finite, **kwds)
+    if not kwds and type(metric) is str and (direct := direct_distances(X, Y, metric)) is not None:
+        return direct
     if metric == "precomputed":
         distances = _precomputed(X, Y, ensure_all_finite)
         require_non_negative(distances, "a precomputed distance matrix")
         return distances
     if callable(metric):
-        return _by_function(X, Y, metric, kwds, n_jobs, ensure_all_finite)
+        return _by_function(X, Y, metric, kwds, ensure_all_finite)
     if metric == "column_sum":
-        return _column_sums(X, Y, kwds, n_jobs)
-    with running(n_jobs):
-        if not kwds and type(metric) is str and (direct := direct_distances(X, Y, metric)) is not None:
-            return direct
-        rows, others = _check_pair(X, Y, check_finite=False)
-        resolved, peak = resolve_metric(metric, kwds, rows if others is rows else None), None
-        if resolved.measure or ensure_all_finite:
-            allow_nan = metric == "nan_euclidean" or ensure_all_finite == "allow-nan"
-            peak = _checked_peak(rows, others, allow_nan and not resolved.measure)
-        return distance_matrix(rows, others, resolved, peak)
+        return _column_sums(X, Y, kwds)
+    rows, others = _check_pair(X, Y, check_finite=False)
+    resolved, peak = resolve_metric(metric, kwds, rows if others is rows else None), None
+    if resolved.measure or ensure_all_finite:
+        allow_nan = metric == "nan_euclidean" or ensure_all_finite == "allow-nan"
+        peak = _checked_peak(rows, others, allow_nan and not resolved.measure)
+    return distance_matrix(rows, others, resolved, peak)
 
 
 def pairwise_kernels(
@@ -131,26 +133,35 @@ def pairwise_kernels(
     array([[1.   , 0.368],
            [0.368, 1.   ]])
     """
+    if n_jobs is not None:
+        with running(n_jobs):
+            return pairwise_kernels(X, Y, metric, filter_params=filter_params, **kwds)
     _KERNEL.check("metric", metric)
     if metric == "precomputed":
         return _precomputed(X, Y)
     if callable(metric):
-        return _by_function(X, Y, metric, kwds, n_jobs)
-    with running(n_jobs):
-        taken = KERNEL_PARAMETERS[metric]
-        if not filter_params and (unknown := [name for name in kwds if name not in taken]):
-            raise TypeError(f"The {metric} kernel does not take {', '.join(unknown)}.")
-        params = {name: kwds[name] for name in taken if kwds.get(name) is not None}
-        for name, value in params.items():
+        return _by_function(X, Y, metric, kwds)
+    params = _kernel_parameters(metric, kwds, filter_params) if kwds else kwds
+    if (direct := direct_kernel(X, Y, metric, **params)) is not None:
+        return direct
+    rows, others = _check_pair(X, Y, check_finite=False)
+    peak = _checked_peak(rows, others)
+    if metric.endswith("chi2"):
+        require_non_negative(rows, f"the {metric} kernel")
+        require_non_negative(others, f"the {metric} kernel")
+    return kernel_matrix(rows, others, metric, peak, **params)
+
+
+def _kernel_parameters(kernel: str, given: dict[str, Any], ignore_unknown: bool) -> dict[str, Any]:
+    params = {}
+    for name, value in given.items():
+        if name not in KERNEL_PARAMETERS[kernel]:
+            if not ignore_unknown:
+                raise TypeError(f"The {kernel} kernel does not take {name}.")
+        elif value is not None:
             _KERNEL_RULES[name].check(name, value)
-        if (direct := direct_kernel(X, Y, metric, **params)) is not None:
-            return direct
-        rows, others = _check_pair(X, Y, check_finite=False)
-        peak = _checked_peak(rows, others)
-        if metric.endswith("chi2"):
-            require_non_negative(rows, f"the {metric} kernel")
-            require_non_negative(others, f"the {metric} kernel")
-        return kernel_matrix(rows, others, metric, peak, **params)
+            params[name] = value
+    return params
 
 
 def _checked_peak(rows: Matrix, others: Matrix, allow_nan: bool = False) -> float:
@@ -175,23 +186,17 @@ def _check_pair(X: ArrayLike, Y: ArrayLike | None, check_finite: bool = True) ->
     return rows, others
 
 
-def _column_sums(X: Any, Y: Any, params: dict[str, Any], n_jobs: int | None) -> np.ndarray:
+def _column_sums(X: Any, Y: Any, params: dict[str, Any]) -> np.ndarray:
     if sp.issparse(X) or sp.issparse(Y):
         raise TypeError("Sparse input is not supported with metric='column_sum'.")
     n_columns = column_count(np.shape(X), params)
     rows, others = _check_pair(flattened(X, n_columns), None if Y is None else flattened(Y, n_columns))
     require_whole_rows(rows.shape[1], n_columns)
-    with running(n_jobs):
-        return column_sum_matrix(rows, others, n_columns)
+    return column_sum_matrix(rows, others, n_columns)
 
 
 def _by_function(
-    X: Any,
-    Y: Any,
-    function: Callable[..., float],
-    params: dict[str, Any],
-    n_jobs: int | None,
-    finite: bool | str = True,
+    X: Any, Y: Any, function: Callable[..., float], params: dict[str, Any], finite: bool | str = True
 ) -> np.ndarray:
     def items(Z: Any, name: str) -> Matrix:
         if not sp.issparse(Z):
@@ -200,8 +205,7 @@ def _by_function(
         return sp.csr_matrix(rows) if sp.isspmatrix(Z) else rows  # The two classes differ in what * means.
 
     rows = items(X, "X")
-    with running(n_jobs):
-        return function_matrix(rows, rows if Y is None or Y is X else items(Y, "Y"), function, params)
+    return function_matrix(rows, rows if Y is None or Y is X else items(Y, "Y"), function, params)
 
 
 def _precomputed(X: ArrayLike, Y: ArrayLike | None, finite: bool | str = True) -> Matrix:

@@ -40,6 +40,11 @@ class Metric(NamedTuple):
         """The key that the hot loops compute (see measure.pxd), or None."""
         return _MEASURES.get(self.name) if isinstance(self.name, str) and not self.params else None
 
+    @property
+    def keeps_values(self) -> bool:
+        """Whether `prepare` changes at most the layout, and refuses nothing."""
+        return self.name != "haversine" and self.measure not in (None, *ANGULAR)
+
     def prepare(self, X: Matrix) -> Matrix:
         """The rows that the measure applies to. Dense ones are C-contiguous."""
         if self.measure is None:

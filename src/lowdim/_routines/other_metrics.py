@@ -12,13 +12,23 @@ from lowdim._runtime.memory import require_memory
 
 _BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalmichener", "sokalsneath", "yule")
 _SCIPY_NAMES = {"manhattan": "cityblock", "matching": "hamming", "sokalmichener": "rogerstanimoto"}
+_PARAMETERS = {
+    "seuclidean": ("V",),
+    "mahalanobis": ("VI", "V"),
+    "nan_euclidean": ("squared", "missing_values", "copy"),
+    "haversine": (),
+}
+_SOUND_VALUES = {"w": np.ones(2), "p": 2, "V": np.ones(2), "VI": np.eye(2)}
 
 
 def complete_parameters(name: str, params: dict[str, Any], X: Matrix | None) -> dict[str, Any]:
     """Fix what SciPy would otherwise estimate afresh from each block of rows."""
+    _require_known(name, params)
     needed = {"seuclidean": "V", "mahalanobis": "VI"}.get(name)
     if name == "mahalanobis" and params.keys() == {"V"}:  # scikit-learn's trees take the covariance itself.
         return {"VI": _precision(params["V"])}
+    if name == "mahalanobis" and "V" in params:
+        raise TypeError("The mahalanobis metric takes VI or V, not both.")
     if needed and needed not in params and not sp.issparse(X):
         if X is None or len(X) < 2:
             raise ValueError(f"The {needed!r} parameter is required for the {name} metric with this input.")
@@ -29,12 +39,29 @@ def complete_parameters(name: str, params: dict[str, Any], X: Matrix | None) -> 
         require_memory(40 * X.shape[1] ** 2, what, "Reduce the columns first, or change metric.")
         with np.errstate(over="ignore", invalid="ignore"):
             return params | {"VI": _precision(np.cov(X, rowvar=False))}
-    if name != "nan_euclidean" and not params and not needed:
-        try:
-            cdist(np.eye(2), np.eye(2), _SCIPY_NAMES.get(name, name))
-        except ValueError:
-            raise ValueError(f"Unknown metric {name!r}: it is neither lowdim's nor SciPy's.") from None
     return params
+
+
+def _require_known(name: str, params: dict[str, Any]) -> None:
+    """SciPy is asked, since its names have many aliases. Its own messages would print the data."""
+    if name in _PARAMETERS:
+        unknown = [key for key in params if key not in _PARAMETERS[name]]
+    elif _scipy_takes(name, {}):
+        unknown = [key for key in params if not _scipy_takes(name, {key: _SOUND_VALUES.get(key)})]
+    else:
+        raise ValueError(f"Unknown metric {name!r}: it is neither lowdim's nor SciPy's.")
+    if unknown:
+        taken = f" It takes {', '.join(_PARAMETERS[name])}." if _PARAMETERS.get(name) else ""
+        raise TypeError(f"The {name} metric does not take {', '.join(unknown)}.{taken}")
+
+
+def _scipy_takes(name: str, params: dict[str, Any]) -> bool:
+    rows = np.array([[1.0, 2], [3, 1], [0, 4]])
+    try:
+        cdist(rows, rows, _SCIPY_NAMES.get(name, name), **params)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def require_matching_shapes(name: str, params: dict[str, Any], d: int) -> None:

@@ -16,7 +16,7 @@ from lowdim._routines.direct import (
     ROOT,
     Finish,
     fill_directly,
-    is_direct,
+    small_matrix,
 )
 from lowdim._routines.image.column_sum import ColumnSums
 from lowdim._routines.keys import KeyBlocks, exact_keys, key_matrix, pair_seconds
@@ -39,6 +39,12 @@ KERNEL_PARAMETERS = {
     "chi2": ("gamma",),
     "additive_chi2": (),
 }
+_DECAYING_KERNELS = {"rbf": "squares", "laplacian": "absolute", "chi2": "chi2"}
+_FIXED_KERNELS = {
+    "linear": ("product", IDENTITY),
+    "cosine": ("cosine", Finish("identity", -1, 1)),
+    "additive_chi2": ("chi2", Finish("identity", -1)),
+}
 _DIRECT_METRICS = {
     "euclidean": ("squares", ROOT),
     "l2": ("squares", ROOT),
@@ -51,16 +57,16 @@ _DIRECT_METRICS = {
 
 
 def direct_distances(X: Any, Y: Any, metric: str) -> np.ndarray | None:
-    """The distances of unchecked X and Y, if one is a few dense rows and nothing is amiss; else None."""
+    """The distances of unchecked X and Y, if both are small or one has few rows, and nothing is amiss."""
     how = _DIRECT_METRICS.get(metric)
-    return _direct_matrix(X, Y, *how) if how and _has_few_rows(X, Y) else None
+    return how and _direct_matrix(X, Y, *how)
 
 
 def direct_kernel(X: Any, Y: Any, kernel: str, **params: Any) -> np.ndarray | None:
     """`direct_distances` for `kernel_matrix`."""
-    if not _has_few_rows(X, Y):
+    if not (d := loops("direct").direct_columns(X)):
         return None
-    measure, finish = _kernel_steps(kernel, X.shape[1], **params)
+    measure, finish = _kernel_steps(kernel, d, **params)
     out = _direct_matrix(X, Y, measure, finish) if measure in DIRECT_MEASURES else None
     return None if out is None else _require_real(out, finish)
 
@@ -131,18 +137,13 @@ def _kernel_steps(
 ) -> tuple[str, Finish]:
     if gamma is None:
         gamma = 1 if kernel == "chi2" else 1 / d
-    steps: dict[str, tuple[Any, ...]] = {
-        "linear": ("product", "identity"),
-        "poly": ("product", "raise", gamma, coef0, degree),
-        "sigmoid": ("product", "tanh", gamma, coef0),
-        "cosine": ("cosine", "identity", -1, 1),
-        "rbf": ("squares", "exp", -gamma),
-        "laplacian": ("absolute", "exp", -gamma),
-        "chi2": ("chi2", "exp", -gamma),
-        "additive_chi2": ("chi2", "identity", -1),
-    }
-    measure, *finish = steps["poly" if kernel == "polynomial" else kernel]
-    return measure, Finish(*finish)
+    if kernel in ("poly", "polynomial"):
+        return "product", Finish("raise", gamma, coef0, degree)
+    if kernel == "sigmoid":
+        return "product", Finish("tanh", gamma, coef0)
+    if kernel in _DECAYING_KERNELS:
+        return _DECAYING_KERNELS[kernel], Finish("exp", -gamma)
+    return _FIXED_KERNELS[kernel]
 
 
 def _require_real(out: np.ndarray, finish: Finish) -> np.ndarray:
@@ -153,13 +154,12 @@ def _require_real(out: np.ndarray, finish: Finish) -> np.ndarray:
     return out
 
 
-def _has_few_rows(X: Any, Y: Any) -> bool:
-    if X is Y or not (is_direct(X) and is_direct(Y)):
-        return False
-    return X.shape[1] == Y.shape[1] and (len(X) <= FEW_ROWS or len(Y) <= FEW_ROWS)
-
-
-def _direct_matrix(X: np.ndarray, Y: np.ndarray, measure: str, finish: Finish) -> np.ndarray | None:
+def _direct_matrix(X: Any, Y: Any, measure: str, finish: Finish) -> np.ndarray | None:
+    if (out := small_matrix(measure, X, Y, finish)) is not None:
+        return out
+    columns = loops("direct").direct_columns
+    if X is Y or not 0 < columns(X) == columns(Y) or min(len(X), len(Y)) > FEW_ROWS:
+        return None
     out = _allocate(X, Y)
     return out if fill_directly(measure, X, Y, finish, out) else None
 

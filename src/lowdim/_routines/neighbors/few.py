@@ -1,43 +1,112 @@
 """Searches so short that setting up a `Question`, or checking the queries, would be most of the work."""
 
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
-from lowdim._routines.direct import FEW_ROWS, nearest_directly
+from lowdim._routines.direct import FEW_ROWS, GREATEST_KEY, TERM_SECONDS
+from lowdim._routines.keys import exact_keys
+from lowdim._routines.neighbors.screens import general_screen, quantised_screen
+from lowdim._routines.neighbors.selection import LONGEST_SHORTLIST, Found
 from lowdim._routines.neighbors.tree import TreeSearch
+from lowdim._runtime.cpu import loops
+from lowdim._runtime.pool import map_ranges
 from lowdim._runtime.settings import thread_count
 
 FEW_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
 # A pass over this many values takes as long as starting a search of the tree, or of the packed rows.
-_VALUES_FOR_TREE, _VALUES_FOR_TILES = 2**13, 2**19
+_VALUES_FOR_TREE, _VALUES_FOR_SCREEN, _VALUES_FOR_TILES = 2**13, 2**14, 2**19
 _CACHED_VALUES = 2**16
+_SCREENED_VALUE_SECONDS = 3e-11
+_SECONDS_FOR_ONE_THREAD = 1.2e-4
 
 
 class FewSearch:
-    """One compiled call, over all the dense rows or through their tree."""
+    """One compiled call: through the tree or the quantised screen, or over the dense rows as they are."""
 
-    def __init__(self, X: np.ndarray, measure: str, tree: TreeSearch | None) -> None:
-        self._X, self._measure, self._tree = X, measure, tree
-        self._scanned: np.ndarray | None = None
+    def __init__(self, X: np.ndarray, measure: str, peak: float, tree: TreeSearch | None) -> None:
+        self._X, self._measure, self._peak, self._tree = X, measure, peak, tree
+        self._direct, self._scan = loops("direct"), loops("scan", np.float32)
+        self._can_screen = measure == "squares" and X.size > _VALUES_FOR_SCREEN
+        self._asked_before = False
 
-    def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """The exact keys and indices, or None if a key is out of range or the general route is faster."""
+    def nearest(self, queries: Any, k: int) -> Found | None:
+        """The exact keys and indices. None if the queries are amiss, or the general route is faster."""
         X = self._X
-        if self._tree and len(queries) * X.size > _VALUES_FOR_TREE:
+        m, d = X.shape
+        if self._direct.direct_columns(queries) != d or not 0 < k <= m:
+            return None
+        n = len(queries)
+        if self._tree and n * m * d > _VALUES_FOR_TREE:
             return self._tree.nearest_to_few(queries, k)
-        if len(queries) > FEW_ROWS:
+        if n > FEW_ROWS:
             return None
-        if self._scanned is None:
-            self._scanned = _narrowest(X) if X.size > _CACHED_VALUES else X
-        # One thread reads float32 panels faster than float64 rows, but more threads cannot share them out.
-        if X.size > _VALUES_FOR_TILES and self._scanned.itemsize == 8 and thread_count() == 1:
-            return None
-        return nearest_directly(self._measure, queries, self._scanned, k)
+        if self._can_screen and k <= LONGEST_SHORTLIST and 3 * k <= m:
+            # Packing costs several passes, which a single search would not repay.
+            if self._asked_before and (found := self._screened(queries, k)):
+                return found
+            self._asked_before, rows = True, X
+        else:
+            rows = self._narrowest
+            # One thread reads float32 panels faster than float64 rows, but threads cannot share them out.
+            if m * d > _VALUES_FOR_TILES and rows.itemsize == 8 and thread_count() == 1:
+                return None
+        how, seconds = (self._measure, queries, rows, GREATEST_KEY), n * m * (d + 8) * TERM_SECONDS
+        return _in_parts(self._direct.nearest, how, n, m, k, seconds)
+
+    def _screened(self, queries: np.ndarray, k: int) -> Found | None:
+        (screen, exact), queries = self._screen, np.ascontiguousarray(queries, np.float64)
+        how, n = (screen, queries, exact.from_rows(queries)), len(queries)
+        return _in_parts(
+            self._scan.nearest, how, n, len(self._X), k, n * self._X.size * _SCREENED_VALUE_SECONDS
+        )
+
+    @cached_property
+    def _screen(self) -> tuple[tuple[Any, ...], Any]:
+        X = self._X
+        screen = quantised_screen(X, X, general_screen(X, "squares", 2, self._peak, X.dtype))
+        screen = screen._replace(scale=screen.scale / 1.5)  # Room for queries beyond the farthest row.
+        rows = screen.pack(X)
+        widening = screen.unit, *screen.bound(X.shape[1], lambda: rows).widening(np.float32)
+        return (rows.values, rows.squares, screen.centre, screen.scale, widening), exact_keys(
+            "squares", 2, X, X
+        )
+
+    @cached_property
+    def _narrowest(self) -> np.ndarray:
+        """X in the smallest type that holds every value, as for pixels or counts. A pass reads less."""
+        X = self._X
+        with np.errstate(all="ignore"):
+            for dtype in (np.uint8, np.float32)[: X.itemsize // 4 if X.size > _CACHED_VALUES else 0]:
+                if (X[:4].astype(dtype) == X[:4]).all() and ((narrow := X.astype(dtype)) == X).all():
+                    return narrow
+        return X
 
 
-def _narrowest(X: np.ndarray) -> np.ndarray:
-    """X in the smallest type that holds every value, as that of pixels or counts does. A pass reads less."""
-    with np.errstate(all="ignore"):
-        for dtype in (np.uint8, np.float32)[: X.itemsize // 4]:
-            if (X[:4].astype(dtype) == X[:4]).all() and ((narrow := X.astype(dtype)) == X).all():
-                return narrow
-    return X
+def _in_parts(
+    search: Callable[..., bool], how: tuple[Any, ...], n: int, m: int, k: int, seconds: float
+) -> Found | None:
+    """Merge `search(*how, k, keys, neighbors, start, stop)` over ranges of m rows, unless it declines."""
+    if seconds < _SECONDS_FOR_ONE_THREAD or thread_count() == 1:
+        return _in_range(search, how, n, k, 0, m)
+    tile = loops("panels", np.float32).tile_columns
+    parts: list[Any] = map_ranges(
+        lambda start, stop: _in_range(search, how, n, min(k, stop - start), start, stop),
+        m,
+        seconds,
+        multiple=tile * (4 * k // tile + 1),
+    )
+    if not all(parts):
+        return None
+    keys, neighbors = (np.concatenate(side, axis=1) for side in zip(*parts, strict=True))
+    best = np.arange(n)[:, None], keys.argsort(axis=1, kind="stable")[:, :k]
+    return keys[best], neighbors[best]
+
+
+def _in_range(
+    search: Callable[..., bool], how: tuple[Any, ...], n: int, k: int, start: int, stop: int
+) -> Found | None:
+    keys, neighbors = np.empty((n, k)), np.empty((n, k), np.int64)
+    return (keys, neighbors) if search(*how, k, keys, neighbors, start, stop) else None

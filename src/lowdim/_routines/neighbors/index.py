@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from lowdim._routines.arrays import Matrix, index_type
-from lowdim._routines.direct import is_direct
 from lowdim._routines.image.column_sum import ColumnSums
 from lowdim._routines.keys import KeyBlocks, exact_keys, pair_seconds, require_common_scale
 from lowdim._routines.metrics import ANGULAR, Metric, peak_of, safe_scale, scaled
@@ -14,7 +13,7 @@ from lowdim._routines.neighbors.blocks import answer_from_blocks, given_blocks, 
 from lowdim._routines.neighbors.cells import FEWEST_ROWS, CellSearch
 from lowdim._routines.neighbors.copies import stand_ins
 from lowdim._routines.neighbors.few import FEW_METRICS, FewSearch
-from lowdim._routines.neighbors.selection import PAIR_BYTES, Question, Tally
+from lowdim._routines.neighbors.selection import PAIR_BYTES, Found, Question, Tally
 from lowdim._routines.neighbors.tiles import TileSearch
 from lowdim._routines.neighbors.tree import TREE_MEASURES, TreeSearch, tree_is_faster
 from lowdim._routines.sparse_keys import SparseKeys
@@ -35,12 +34,16 @@ class NeighborIndex:
     In every method, `queries=None` asks about the rows themselves, each without itself.
     """
 
-    def __init__(self, X: Matrix, metric: Metric, algorithm: str = "auto") -> None:
+    def __init__(self, X: Matrix, metric: Metric, algorithm: str = "auto", peak: float | None = None) -> None:
+        """`peak` is the largest magnitude in X, if the caller knows it."""
         if X.shape[0] >= 2**31:
             raise ValueError(f"A neighbour search takes fewer than 2**31 rows; got {X.shape[0]:,}.")
         self.X, self.metric, self.algorithm = X, metric, algorithm
         self._cache: dict[Any, Any] = {}
-        self._rows()
+        if peak is not None and metric.keeps_values and safe_scale(peak) == 1:
+            self._cache["peak"] = peak  # Nothing can be wrong, so any copy can wait for a search.
+        else:
+            self._rows()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cache": {}}
@@ -48,7 +51,7 @@ class NeighborIndex:
     def subset(self, rows: np.ndarray) -> "NeighborIndex":
         return NeighborIndex(self.X[rows], self.metric, self.algorithm)
 
-    def nearest(self, queries: Matrix | None, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, queries: Matrix | None, k: int) -> Found:
         """Float64 distances and indices, each (queries, k), nearest first."""
         n_rows = self.X.shape[0]
         if k > n_rows - (queries is None):
@@ -69,15 +72,13 @@ class NeighborIndex:
         )
         return keys, question.neighbors
 
-    def nearest_to_few(self, queries: Any, k: int) -> tuple[np.ndarray, np.ndarray] | None:
+    def nearest_to_few(self, queries: Any, k: int) -> Found | None:
         """`nearest` in one compiled call, for a few dense queries, which may be unchecked.
 
         None if they are anything else, or not finite, or if the general route is faster.
         """
-        if not is_direct(queries) or queries.shape[1] != self.X.shape[1]:
-            return None
         search = self._route(self._few_search)
-        found = search.nearest(queries, k) if search and 0 < k <= self.X.shape[0] else None
+        found = search and search.nearest(queries, k)
         if found and self.metric.name == "euclidean":
             np.sqrt(found[0], out=found[0])
         return found
@@ -119,7 +120,7 @@ class NeighborIndex:
         return sum(means) / len(means)
 
     def _few_search(self) -> FewSearch | None:
-        (rows, scale, _), measure = self._rows(), self.metric.measure
+        (rows, scale, peak), measure = self._rows(), self.metric.measure
         approximate = self.algorithm == "approximate" and rows.shape[0] >= FEWEST_ROWS
         if (
             not measure
@@ -130,13 +131,15 @@ class NeighborIndex:
         ):
             return None
         tree = self._route(TreeSearch, rows, measure, self.metric.p) if self._uses_tree() else None
-        return FewSearch(rows, measure, tree)
+        return FewSearch(rows, measure, peak, tree)
 
     def _rows(self) -> tuple[Matrix, float, float]:
         """The prepared rows, the scale that has been applied to them, and their largest magnitude."""
         if "rows" not in self._cache:
             rows = self.metric.prepare(self.X)
-            peak = 1.0 if self.metric.measure in (None, *ANGULAR) else peak_of(rows)
+            peak = (
+                1.0 if self.metric.measure in (None, *ANGULAR) else self._cache.get("peak") or peak_of(rows)
+            )
             scale = safe_scale(peak)
             require_common_scale(self.metric.measure, rows, scale)
             self._cache["rows"] = scaled(rows, scale), scale, peak * scale
@@ -205,7 +208,7 @@ class NeighborIndex:
     def _sparse_twin(self) -> "NeighborIndex":
         return NeighborIndex(sp.csr_array(self.X), self.metric)
 
-    def _nearest_without_copies(self, queries: Matrix | None, k: int) -> tuple[np.ndarray, np.ndarray] | None:
+    def _nearest_without_copies(self, queries: Matrix | None, k: int) -> Found | None:
         """Only the first k + 1 copies of a row can be anyone's neighbours, and later ones have the last's."""
         n_queries = (self.X if queries is None else queries).shape[0]
         if self.algorithm == "approximate" and self.X.shape[0] >= FEWEST_ROWS:
@@ -246,7 +249,7 @@ def _sorted_by_distance(graph: Matrix) -> Matrix:
     return sp.csr_array((distances, indices.astype(graph.indices.dtype), graph.indptr), graph.shape)
 
 
-def _nearest_stored(graph: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _nearest_stored(graph: Matrix, k: int) -> Found:
     counts = np.diff(graph.indptr)
     if counts.min() < k:
         raise ValueError(

@@ -110,7 +110,7 @@ def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, rad
     )
     keys = key_matrix("cosine" if general.angular else "squares", 2, probes, others)
     needed = sample_limits(keys, len(X), k, radius)
-    for screen in (_quantised(X, queries, general), general):
+    for screen in (quantised_screen(X, queries, general), general):
         bound = screen.bound(X.shape[1], partial(screen.pack, probes))
         stretch, slack, reach = bound.widening(screen.dtype)
         value = needed * bound.unit
@@ -128,7 +128,7 @@ def sample_limits(keys: np.ndarray, n_rows: int, k: int, radius: float) -> np.nd
     return np.partition(keys, rank, axis=1)[:, rank, None] if k else np.full((len(keys), 1), radius)
 
 
-def _quantised(X: np.ndarray, queries: np.ndarray, general: Screen) -> Screen:
+def quantised_screen(X: np.ndarray, queries: np.ndarray, general: Screen) -> Screen:
     """Scaled so that no rounded row's norm reaches 2¹⁵: then no product overflows 32 bits."""
     centre: Any = general.centre
     if general.angular:

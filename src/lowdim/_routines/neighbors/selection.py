@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,10 +11,13 @@ from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty, require_memory
 
 # Past this, inserting into a sorted list costs more than settling every offer into a heap.
-_LONGEST_SHORTLIST = 256
+LONGEST_SHORTLIST = 256
 # What a radius search needs for each pair, up to the finished graph.
 PAIR_BYTES = 48
 _NO_QUERIES = np.empty(0, np.int64)
+
+# Keys or distances, and indices, each (queries, k).
+Found: TypeAlias = tuple[np.ndarray, np.ndarray]
 
 
 class Bound(NamedTuple):
@@ -80,8 +83,8 @@ class Question:
     def selection(self, exact: Any, bound: Bound, dtype: DTypeLike, n_slots: int = 1) -> Selection:
         """Fresh state for `n_slots` queries at a time."""
         lanes = loops("panels", dtype).lanes
-        capacity = lanes * math.ceil((self.k + (4 if bound.residual else 1)) / lanes)
-        if bound.one_sided or not 0 < self.k <= _LONGEST_SHORTLIST:
+        capacity = lanes * math.ceil((self.k + (4 + self.k // 16 if bound.residual else 1)) / lanes)
+        if bound.one_sided or not 0 < self.k <= LONGEST_SHORTLIST:
             capacity = 0
         stretch, slack, reach = bound.widening(dtype)
         slacks, limit = np.empty((2, n_slots), dtype)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from lowdim._routines.arrays import peak_magnitude
-from lowdim._routines.keys import exact_keys
+from lowdim._routines.keys import exact_keys, group_keys
 from lowdim._routines.neighbors.pruned import answer_pruned
 from lowdim._routines.neighbors.screens import Screen, best_screen, general_screen
-from lowdim._routines.neighbors.selection import Question, Selection
+from lowdim._routines.neighbors.selection import LONGEST_SHORTLIST, Question, Selection
 from lowdim._routines.panels import Panels, tile_seconds
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges, map_tasks
@@ -21,6 +21,7 @@ from lowdim._runtime.settings import thread_count
 _LONG_SEARCH_SECONDS = 0.01
 _OFFER_SECONDS = 1e-8
 _CACHED_BYTES = 2**20
+_LONG_ROW, _SHARERS = 256, 2
 
 
 class TileSearch:
@@ -43,6 +44,15 @@ class TileSearch:
         native, width = loops("nearest", screen.dtype), loops("panels", screen.dtype).tile_columns
         seconds = tile_seconds(screen.measure, n * m, d, screen.dtype)
 
+        # With long rows and many neighbours, the exact keys are most of the work, and share rows.
+        grouped = (
+            self.measure in ("squares", "absolute")
+            and d >= _LONG_ROW
+            and question.k <= LONGEST_SHORTLIST
+            and min(n, loops("keys").group_size) * question.k >= _SHARERS * m
+        )
+        conclude = partial(_conclude_in_groups, native) if grouped else native.conclude_queries
+
         def prepare(batch: np.ndarray) -> tuple[Any, Selection]:
             packed = rows if batch is X else screen.pack(batch)
             exact, bound = exact_keys(self.measure, self.p, batch, X), screen.bound(d, lambda: packed)
@@ -53,7 +63,7 @@ class TileSearch:
         in_batches = question.k and queries is not X and queries.nbytes > _CACHED_BYTES
         shared = None if in_batches else prepare(queries)
         if shared and queries is X and question.k and self.is_long(n):
-            _answer_symmetric(native, *shared, n, seconds / 2, width, d)
+            _answer_symmetric(native, conclude, *shared, n, seconds / 2, width, d)
             return
 
         def work(start: int, stop: int) -> None:
@@ -67,7 +77,7 @@ class TileSearch:
             def search(state: Selection) -> int:
                 native.begin_queries(state, start, stop)
                 found = screen_tiles(state, start, stop, 0, m, False)
-                native.conclude_queries(state, start, stop)
+                conclude(state, start, stop)
                 return found
 
             question.ask(search, state)
@@ -105,8 +115,25 @@ class TileSearch:
         return screen.pack(self.X, self._order)
 
 
+def _conclude_in_groups(native: Any, state: Selection, start: int, stop: int) -> None:
+    size = loops("keys").group_size
+    for first in range(start, stop, size):
+        last = min(first + size, stop)
+        values, members = state.shortlists[first:last].swapaxes(0, 1)
+        members = members.view(f"i{members.itemsize}")
+        wanted = (values <= state.limit[first:last, None]) & (members >= 0)
+        native.conclude_queries(state, first, last, group_keys(state.exact, first, members, wanted))
+
+
 def _answer_symmetric(
-    native: Any, screen_tiles: Any, state: Selection, n: int, seconds: float, width: int, d: int
+    native: Any,
+    conclude: Any,
+    screen_tiles: Any,
+    state: Selection,
+    n: int,
+    seconds: float,
+    width: int,
+    d: int,
 ) -> None:
     """Each pair of blocks is one task, which serves the queries of both and so locks both.
 
@@ -131,4 +158,4 @@ def _answer_symmetric(
 
     map_ranges(partial(native.begin_queries, state), n, state.shortlists.nbytes * 1e-10)
     map_tasks(play, games, label="neighbours")
-    map_ranges(partial(native.conclude_queries, state), n, n * state.k * (d + 50) * 3e-10)
+    map_ranges(partial(conclude, state), n, n * state.k * (d + 50) * 3e-10, multiple=width)

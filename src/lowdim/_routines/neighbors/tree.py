@@ -1,13 +1,12 @@
 """Neighbours of dense rows in few dimensions, through a k-d tree (see kdtree.pyx)."""
 
-import math
 from functools import partial
 
 import numpy as np
 
 from lowdim._routines.direct import GREATEST_KEY
 from lowdim._routines.keys import exact_keys
-from lowdim._routines.neighbors.selection import Bound, Question
+from lowdim._routines.neighbors.selection import LONGEST_SHORTLIST, Bound, Found, Question
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges, map_tasks
@@ -30,7 +29,11 @@ class Tree:
         self.points[:, :n] = X.T
         self.ids = np.arange(n, dtype=np.int64)
         self.children = np.empty((n_slots, 2), np.int64)
-        self.boxes = aligned_empty((n_slots, 2, 2, native.lanes * math.ceil(d / native.lanes)), np.float64)
+        if n <= _POINTS_PER_TASK:
+            self.boxes = np.empty((n_slots, 2, 2, d))
+            native.grow(self, 0, n, 0, 0, True)
+            return
+        self.boxes = aligned_empty((n_slots, 2, 2, d), np.float64)
 
         def grow(node: tuple[int, int, int, int]) -> list[tuple[int, int, int, int]]:
             start, stop, _, depth = node
@@ -53,19 +56,20 @@ class TreeSearch:
         # No p-norm is below the next of the other three measures.
         self._screen = measure if measure != "power" else "absolute" if p < 1 else "maximum"
         self._bound = Bound((X.shape[1] + 8) * 2.0**-51, 1e-300, one_sided=measure == "power")
-        self._widening = self._bound.widening(np.float64)[:2]
+        self._widening = 1.0, *self._bound.widening(np.float64)
+        self._exact = exact_keys(measure, p, X, X)
 
-    def nearest_to_few(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray] | None:
+    def nearest_to_few(self, queries: np.ndarray, k: int) -> Found | None:
         """The keys and indices for unchecked queries, without a `Question`; None if it takes one."""
-        native = loops("kdtree")
-        if self._bound.one_sided or max(k, queries.shape[1]) >= native.few or queries.itemsize == 1:
+        n = len(queries)
+        if k > LONGEST_SHORTLIST or (n > 1 and n * self._query_seconds(k) > _SHORT_SEARCH_SECONDS):
             return None
-        if len(queries) > 1 and len(queries) * self._query_seconds(k) > _SHORT_SEARCH_SECONDS:
-            return None
-        keys, neighbors = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-        exact = exact_keys(self.measure, self.p, queries, self.X)
-        native.search_few(self._screen, self._tree, queries, exact, k, *self._widening, keys, neighbors)
-        return (keys, neighbors) if sum(keys[:, -1].tolist()) < GREATEST_KEY else None
+        rows = np.ascontiguousarray(queries, np.float64)
+        keys, neighbors = np.empty((n, k)), np.empty((n, k), np.int64)
+        total = loops("kdtree").search_few(
+            self._screen, self._tree, rows, self._exact.from_rows(rows), self._widening, k, keys, neighbors
+        )
+        return (keys, neighbors) if total < GREATEST_KEY else None
 
     def answer(self, queries: np.ndarray, question: Question) -> None:
         m, n = len(self.X), len(queries)
