@@ -1,6 +1,6 @@
 """A k-d tree for neighbours in few dimensions.
 
-`points` is (d, n + LANES) and is reordered with `ids`, so a node is a range of columns and a leaf is scanned
+`points` is (d, n + padding or more) and is reordered with `ids`, so a node is a range of columns and a leaf is scanned
 in whole vectors. A node is named by the position that splits it. Both sides hold at least SMALLEST points, so
 position // SMALLEST is a slot of its own: subtrees grow in parallel with nothing to allocate.
 children[slot] holds each side's split, LEAF or COPIES, and boxes[slot, side] its lower and upper corner.
@@ -19,6 +19,8 @@ cdef enum:
     LARGEST_LEAF = 48
     DEEPEST = 128  # Below this depth nodes are halved by position, so the stacks cannot overflow.
     STACK = DEEPEST + 64
+    ABREAST = 4 * LANES  # points compared at once, which hides the latency of their sums
+    CHUNK = 256
     LEAF = -1
     COPIES = -2  # a leaf of any size whose points are equal, in the order of their ids
 
@@ -33,7 +35,7 @@ cdef struct Node:
     Py_ssize_t start, stop, split
     double bound
 
-lanes, smallest_side = LANES, SMALLEST
+padding, smallest_side, leaf = ABREAST, SMALLEST, LEAF
 
 
 cdef Tree view_tree(tree) except *:
@@ -146,28 +148,35 @@ cdef inline void scan_leaf(
     Measure measure, const Tree* tree, Selection* s, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t query,
     const double* x,
 ) noexcept nogil:
-    cdef double keys[64]
+    cdef double keys[CHUNK]
     cdef unsigned long long hits
-    cdef Py_ssize_t count, c, axis
-    cdef vec key, least
+    cdef Py_ssize_t count, first, c, v, axis
+    cdef vec sums[4]
+    cdef vec least
+    cdef const double* y
     while start < stop:
-        count, hits, least = min(stop - start, 64), 0, splat(<double> INFINITY)
-        for c from 0 <= c < count by LANES:
-            key = splat(0)
+        count, least = min(stop - start, <Py_ssize_t> CHUNK), splat(<double> INFINITY)
+        for c from 0 <= c < count by ABREAST:
+            for v in range(4):
+                sums[v] = splat(0)
             for axis in range(tree.d):
-                key = accumulate(measure, key, splat(x[axis]), load(tree.points + axis * tree.stride + start + c), 0)
-            store(keys + c, key)
-            if c + LANES <= count:
-                least = minimum(least, key)
+                y = tree.points + axis * tree.stride + start + c
+                for v in range(4):
+                    sums[v] = accumulate(measure, sums[v], splat(x[axis]), load(y + v * LANES), 0)
+            for v in range(4):
+                store(keys + c + v * LANES, sums[v])
+                least = minimum(least, sums[v]) if c + (v + 1) * LANES <= count else least
         if s.limit[0] == <double> INFINITY:
             foresee(s, 0, least)
-        for c from 0 <= c < count by LANES:
-            hits |= <unsigned long long> less_equal(load(keys + c), splat(s.limit[0])) << c
-        hits &= ~0ULL >> (64 - count)
-        while hits:
-            c = lowest_bit(hits)
-            hits &= hits - 1
-            offer(s, 0, query, tree.ids[start + c], keys[c])
+        for first from 0 <= first < count by 64:
+            hits = 0
+            for c from 0 <= c < min(count - first, 64) by LANES:
+                hits |= <unsigned long long> less_equal(load(keys + first + c), splat(s.limit[0])) << c
+            hits &= ~0ULL >> max(64 - (count - first), 0)
+            while hits:
+                c = first + lowest_bit(hits)
+                hits &= hits - 1
+                offer(s, 0, query, tree.ids[start + c], keys[c])
         start += count
 
 
@@ -234,10 +243,10 @@ def search_few(str measure, tree, rows, exact, tuple widening, Py_ssize_t k, key
     cdef Slot slot
     cdef Selection s = single_selection(&slot, exact, widening, k, keys, neighbors)
     cdef const double* x = <const double*> address_of(rows)
-    cdef Py_ssize_t n = len(rows), i
+    cdef Py_ssize_t n = len(rows), m = len(tree.ids), i
     cdef double last = 0
     with nogil:
         for i in range(n):
-            any_search(code, &view, &s, view.stride - LANES, i, x + i * view.d)
+            any_search(code, &view, &s, m, i, x + i * view.d)
             last += s.keys[i * k + k - 1]
     return last

@@ -6,6 +6,7 @@ and the dense and sparse forms give the same bits.
 """
 from libc.math cimport fabs, pow, sqrt
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 from buffers cimport address_of
 from element cimport vec
 from measure cimport *
@@ -13,8 +14,9 @@ from simd cimport *
 
 cdef enum:
     PARTS = 8
-    SLAB = 2 * TILE_ROWS * LANES  # The columns of one row that half of the registers hold.
-    GROUP = 24  # The slabs of this many rows fit the first-level cache.
+    SLAB_VECS = TILE_ROWS + 4  # of one row, which stay in registers
+    SLAB = SLAB_VECS * LANES
+    GROUP = 48  # The slabs of this many rows fit the first-level cache.
 
 cdef struct Rows:
     const char* values
@@ -36,6 +38,13 @@ cdef struct Row:
     const char* indices
     bint wide_indices
     Py_ssize_t count
+
+cdef struct Group:  # The pairs that rows first..first + n of x want, in the order of the m rows of y.
+    Py_ssize_t first, n, m
+    int* ends  # for each row of y
+    int* owners  # for each pair, its row of x within the group
+    int* places  # and where its key goes
+    double* parts
 
 group_size = GROUP
 
@@ -198,58 +207,64 @@ cdef double sparse_key(const PairKeys* pairs, Py_ssize_t i, Py_ssize_t j) noexce
     return dispatch(<const Pairs*> pairs, i, j, True)
 
 
-cdef inline void add_slabs(
-    Measure measure, const Pairs* pairs, Py_ssize_t first, Py_ssize_t n, const int64_t* listed, Py_ssize_t count,
-    double* parts,
-) noexcept nogil:
+cdef void sort_pairs(Group* group, const int* members, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i, c, j
+    memset(group.ends, 0, (group.m + 1) * sizeof(int))
+    for c in range(group.n * width):
+        group.ends[members[c] + 1] += members[c] >= 0
+    for j in range(group.m):
+        group.ends[j + 1] += group.ends[j]
+    for i in range(group.n):
+        for c in range(i * width, (i + 1) * width):
+            j = members[c]
+            if j >= 0:
+                group.owners[group.ends[j]], group.places[group.ends[j]] = <int> i, <int> c
+                group.ends[j] += 1
+
+
+cdef inline void add_slab(Measure measure, const Pairs* pairs, Group group, Py_ssize_t start) noexcept nogil:
+    """Add SLAB columns to every pair's partial sums. Zeros stand in past the last whole eight, and change no bit."""
     cdef double memory[GROUP * SLAB + PARTS]
     cdef double* slabs = <double*> ((<size_t> &memory[0] + 63) // 64 * 64)
     cdef const double* x
-    cdef vec y[2 * TILE_ROWS]
+    cdef vec y[SLAB_VECS]
     cdef vec sums[PARTS]
-    cdef Py_ssize_t d = pairs.d, whole = d - d % PARTS, size = 8 if pairs.y.wide else 4, start, at, i, j, c, v
-    cdef const char* later
+    cdef Py_ssize_t d = pairs.d, left = d - d % PARTS - start, size = 8 if pairs.y.wide else 4, at = 0, end, i, j, v
     cdef Row own
-    for start from 0 <= start < whole by SLAB:
-        for i in range(n):
-            own = row(&pairs.x, first + i, d, False)
-            for c from 0 <= c < SLAB by LANES:
-                store(slabs + i * SLAB + c, values(own, start + c) if start + c < whole else splat(0))
-        at = 0
-        while at < count:
-            j = listed[at] >> 32
-            later = pairs.y.values + ((listed[min(at + 32, count - 1)] >> 32) * d + start) * size
-            for c from 0 <= c <= SLAB * size by 64:
-                prefetch(later + c)
-            own = row(&pairs.y, j, d, False)
-            for v in range(SLAB // LANES):
-                y[v] = values(own, start + v * LANES) if start + v * LANES < whole else splat(0)
-            while at < count and listed[at] >> 32 == j:
-                x = slabs + (listed[at] & 0xFFFF) * SLAB
-                for v in range(PARTS // LANES):
-                    sums[v] = load(parts + at * PARTS + v * LANES) if start else splat(0)
-                for c in range(SLAB // PARTS):
-                    for v in range(PARTS // LANES):
-                        i = c * (PARTS // LANES) + v
-                        sums[v] = accumulate(measure, sums[v], y[i], load(x + i * LANES), 0)
-                for v in range(PARTS // LANES):
-                    store(parts + at * PARTS + v * LANES, sums[v])
-                at += 1
+    for i in range(group.n):
+        own = row(&pairs.x, group.first + i, d, False)
+        for v from 0 <= v < SLAB by LANES:
+            store(slabs + i * SLAB + v, values(own, start + v) if v < left else splat(0))
+    for j in range(group.m):
+        own, end = row(&pairs.y, j, d, False), group.ends[j]
+        for v from 0 <= v <= SLAB * size by 64:
+            prefetch(own.values + (4 * d + start) * size + v)
+        for v in range(SLAB_VECS):
+            y[v] = values(own, start + v * LANES) if v * LANES < left else splat(0)
+        while at < end:
+            x = slabs + group.owners[at] * SLAB
+            for v in range(PARTS // LANES):
+                sums[v] = load(group.parts + at * PARTS + v * LANES) if start else splat(0)
+            for v in range(SLAB_VECS):
+                i = v % (PARTS // LANES)
+                sums[i] = accumulate(measure, sums[i], y[v], load(x + v * LANES), 0)
+            for v in range(PARTS // LANES):
+                store(group.parts + at * PARTS + v * LANES, sums[v])
+            at += 1
 
 
-cdef inline void group_keys(
-    Measure measure, const Pairs* pairs, Py_ssize_t first, Py_ssize_t n, const int64_t* listed, Py_ssize_t count,
-    double* parts, double* out, Py_ssize_t width,
-) noexcept nogil:
-    cdef Py_ssize_t at, i
-    cdef Row x, y
-    add_slabs(measure, pairs, first, n, listed, count, parts)
-    for at in range(count):
-        i = listed[at] & 0xFFFF
-        x, y = row(&pairs.x, first + i, pairs.d, False), row(&pairs.y, listed[at] >> 32, pairs.d, False)
-        out[i * width + (listed[at] >> 16 & 0xFFFF)] = add_tail(
-            measure, join_parts(measure, parts + at * PARTS), x, y, 0, 1
-        )
+cdef inline void group_keys(Measure measure, const Pairs* pairs, Group group, double* out) noexcept nogil:
+    cdef Py_ssize_t d = pairs.d, start, at = 0, j
+    cdef double so_far
+    cdef Row x
+    for start from 0 <= start < d - d % PARTS by SLAB:
+        add_slab(measure, pairs, group, start)
+    for j in range(group.m):
+        while at < group.ends[j]:
+            x = row(&pairs.x, group.first + group.owners[at], d, False)
+            so_far = join_parts(measure, group.parts + at * PARTS)
+            out[group.places[at]] = add_tail(measure, so_far, x, row(&pairs.y, j, d, False), 0, 1)
+            at += 1
 
 
 cdef Rows view_rows(data, indptr, indices) except *:
@@ -287,19 +302,24 @@ cdef class Keys:
         other.pairs.x.values, other.pairs.x.wide = <const char*> address_of(x), True
         return other
 
-    def group(self, Py_ssize_t first, const int64_t[::1] listed, double[:, ::1] parts, double[:, ::1] out):
-        """out[i, c] = key(first + i, j) for each entry j << 32 | c << 16 | i of the sorted, non-empty `listed`.
+    def group(self, Py_ssize_t first, const int[:, ::1] members, ends, lists, parts, double[:, ::1] out):
+        """out[i, c] = key(first + i, members[i, c]) for at most `group_size` rows; members of -1 are skipped.
 
-        For "squares" or "absolute" of 8 or more dense columns, and at most `group_size` rows of x, which want many
-        of the same rows of y. A slab of such a row is read and widened once, and stays in registers for them all.
-        `parts` is scratch, (len(listed), 8).
+        For "squares" or "absolute" of 8 or more dense columns, where the rows of x want many of the same rows of y.
+        A slab of such a row is read and widened once, and stays in registers for them all. The scratch is int `ends`,
+        one more than y has rows, and for each member two int in `lists` and eight float64 in `parts`.
         """
-        cdef Py_ssize_t n = out.shape[0], width = out.shape[1], count = listed.shape[0]
+        cdef Py_ssize_t n = members.shape[0], width = members.shape[1]
+        cdef int* owners = <int*> address_of(lists)
+        cdef Group group = Group(
+            first, n, len(ends) - 1, <int*> address_of(ends), owners, owners + n * width, <double*> address_of(parts)
+        )
         with nogil:
+            sort_pairs(&group, &members[0, 0], width)
             if self.pairs.measure == SQUARES:
-                group_keys(SQUARES, &self.pairs, first, n, &listed[0], count, &parts[0, 0], &out[0, 0], width)
+                group_keys(SQUARES, &self.pairs, group, &out[0, 0])
             else:
-                group_keys(ABSOLUTE, &self.pairs, first, n, &listed[0], count, &parts[0, 0], &out[0, 0], width)
+                group_keys(ABSOLUTE, &self.pairs, group, &out[0, 0])
 
     def block(self, Py_ssize_t first_x, Py_ssize_t first_y, double[:, :] out):
         """out[i, j] = key(first_x + i, first_y + j)."""

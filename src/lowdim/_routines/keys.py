@@ -9,7 +9,6 @@ import numpy as np
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.direct import DIRECT_MEASURES, IDENTITY, fill_directly
 from lowdim._runtime.cpu import loops
-from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges
 
 
@@ -55,15 +54,6 @@ def key_matrix(measure: str, p: float, X: Matrix, Y: Matrix) -> np.ndarray:
         map_ranges(lambda start, stop: keys.block(0, start, out[:, start:stop]), m, seconds)
     else:
         map_ranges(lambda start, stop: keys.block(start, 0, out[start:stop]), n, seconds)
-    return out
-
-
-def group_keys(exact: Any, first: int, members: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where `wanted`, the key of row first + i of x and row members[i, c] of y; see `Keys.group`."""
-    i, c = wanted.nonzero()
-    listed, out = np.sort(members[wanted].astype(np.int64) << 32 | c << 16 | i), np.empty(members.shape)
-    if len(listed):
-        exact.group(first, listed, aligned_empty((len(listed), 8), np.float64), out)
     return out
 
 

@@ -10,17 +10,19 @@ from lowdim._routines.direct import FEW_ROWS, GREATEST_KEY, TERM_SECONDS
 from lowdim._routines.keys import exact_keys
 from lowdim._routines.neighbors.screens import general_screen, quantised_screen
 from lowdim._routines.neighbors.selection import LONGEST_SHORTLIST, Found
-from lowdim._routines.neighbors.tree import TreeSearch
+from lowdim._routines.neighbors.tree import TREE_MEASURES, TreeSearch
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges
 from lowdim._runtime.settings import thread_count
 
 FEW_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
-# A pass over this many values takes as long as starting a search of the tree, or of the packed rows.
-_VALUES_FOR_TREE, _VALUES_FOR_SCREEN, _VALUES_FOR_TILES = 2**13, 2**14, 2**19
+# Up to so many values, and terms in all, a tree of one leaf beats the routes that take longer to set up.
+_VALUES_FOR_LEAF, _TERMS_FOR_LEAF = 2**14, 2**20
+# A pass over this many values takes as long as starting a search of the packed rows.
+_VALUES_FOR_TILES = 2**19
 _CACHED_VALUES = 2**16
 _SCREENED_VALUE_SECONDS = 3e-11
-_SECONDS_FOR_ONE_THREAD = 1.2e-4
+_SECONDS_FOR_ONE_THREAD = 2e-4
 
 
 class FewSearch:
@@ -28,9 +30,8 @@ class FewSearch:
 
     def __init__(self, X: np.ndarray, measure: str, peak: float, tree: TreeSearch | None) -> None:
         self._X, self._measure, self._peak, self._tree = X, measure, peak, tree
-        self._direct, self._scan = loops("direct"), loops("scan", np.float32)
-        self._can_screen = measure == "squares" and X.size > _VALUES_FOR_SCREEN
-        self._asked_before = False
+        self._direct, self._asked_before = loops("direct"), False
+        self._is_leaf = not tree and X.size <= _VALUES_FOR_LEAF and measure in TREE_MEASURES
 
     def nearest(self, queries: Any, k: int) -> Found | None:
         """The exact keys and indices. None if the queries are amiss, or the general route is faster."""
@@ -38,12 +39,15 @@ class FewSearch:
         m, d = X.shape
         if self._direct.direct_columns(queries) != d or not 0 < k <= m:
             return None
-        n = len(queries)
-        if self._tree and n * m * d > _VALUES_FOR_TREE:
-            return self._tree.nearest_to_few(queries, k)
+        n, listed = len(queries), k <= LONGEST_SHORTLIST
+        if self._tree:
+            short = listed and (n == 1 or n * self._tree.query_seconds(k) < _SECONDS_FOR_ONE_THREAD)
+            return self._tree.nearest_to_few(queries, k) if short else None
+        if self._is_leaf and listed and n * (m * d + 20 * k * k + 500) <= _TERMS_FOR_LEAF:
+            return self._leaf.nearest_to_few(queries, k)
         if n > FEW_ROWS:
             return None
-        if self._can_screen and k <= LONGEST_SHORTLIST and 3 * k <= m:
+        if self._measure == "squares" and listed and 3 * k <= m:
             # Packing costs several passes, which a single search would not repay.
             if self._asked_before and (found := self._screened(queries, k)):
                 return found
@@ -60,8 +64,12 @@ class FewSearch:
         (screen, exact), queries = self._screen, np.ascontiguousarray(queries, np.float64)
         how, n = (screen, queries, exact.from_rows(queries)), len(queries)
         return _in_parts(
-            self._scan.nearest, how, n, len(self._X), k, n * self._X.size * _SCREENED_VALUE_SECONDS
+            loops("scan", np.float32).nearest, how, n, len(self._X), k, n * self._X.size * _SCREENED_VALUE_SECONDS
         )
+
+    @cached_property
+    def _leaf(self) -> TreeSearch:
+        return TreeSearch(self._X, self._measure, 2, flat=True)
 
     @cached_property
     def _screen(self) -> tuple[tuple[Any, ...], Any]:

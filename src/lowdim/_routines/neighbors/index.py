@@ -80,7 +80,7 @@ class NeighborIndex:
         search = self._route(self._few_search)
         found = search and search.nearest(queries, k)
         if found and self.metric.name == "euclidean":
-            np.sqrt(found[0], out=found[0])
+            np.sqrt(found[0], found[0])
         return found
 
     def within(self, queries: Matrix | None, radius: float, sort: bool = False) -> Matrix:

@@ -100,13 +100,14 @@ def general_screen(X: np.ndarray, measure: str, p: float, peak: float, query_dty
     return Screen(measure, dtype, unit_scale(peak) / (2 if measure == "power" else 1), p=p)
 
 
-def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, radius: float) -> Screen:
-    """The cheapest screen that, on a sample, lets few pairs through by mistake."""
+def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, radius: float, n_cheap: int = 0) -> Screen:
+    """The cheapest screen that, on a sample, lets few pairs through by mistake, or `n_cheap` for a query."""
     if general.measure != "expanded":
         return general
-    rng = np.random.default_rng(0)
+    rng, tolerated = np.random.default_rng(0), max(_TOLERATED_SHARE, n_cheap / len(X))
+    n_probes = min(max(len(queries) * len(X) // 2**17, 8), 32)
     probes, others = (
-        Z[rng.choice(len(Z), min(len(Z), size), replace=False)] for Z, size in ((queries, 32), (X, 1024))
+        Z[rng.choice(len(Z), min(len(Z), size), replace=False)] for Z, size in ((queries, n_probes), (X, 1024))
     )
     keys = key_matrix("cosine" if general.angular else "squares", 2, probes, others)
     needed = sample_limits(keys, len(X), k, radius)
@@ -115,7 +116,7 @@ def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, rad
         stretch, slack, reach = bound.widening(screen.dtype)
         value = needed * bound.unit
         limit = value * stretch + np.reshape(slack, (-1, 1))[: len(keys)] + (reach and reach * np.sqrt(value))
-        if np.mean((keys > needed) & (keys * bound.unit <= limit)) <= _TOLERATED_SHARE:
+        if np.mean((keys > needed) & (keys * bound.unit <= limit)) <= tolerated:
             return screen
     if general.angular:
         return general._replace(dtype=np.float64)

@@ -80,11 +80,12 @@ class Question:
         self._n_found = 0
         self._room = 4096
 
-    def selection(self, exact: Any, bound: Bound, dtype: DTypeLike, n_slots: int = 1) -> Selection:
-        """Fresh state for `n_slots` queries at a time."""
+    def selection(self, exact: Any, bound: Bound, dtype: DTypeLike, n_slots: int = 1, grouped: bool = False) -> Selection:
+        """Fresh state for `n_slots` queries at a time. Exact keys can be `grouped` only from shortlists."""
         lanes = loops("panels", dtype).lanes
-        capacity = lanes * math.ceil((self.k + (4 + self.k // 16 if bound.residual else 1)) / lanes)
-        if bound.one_sided or not 0 < self.k <= LONGEST_SHORTLIST:
+        spare = 4 + self.k // (8 if grouped else 16) if bound.residual or grouped else 1
+        capacity = lanes * math.ceil((self.k + spare) / lanes)
+        if bound.one_sided or not (grouped or 0 < self.k <= LONGEST_SHORTLIST):
             capacity = 0
         stretch, slack, reach = bound.widening(dtype)
         slacks, limit = np.empty((2, n_slots), dtype)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from lowdim._routines.arrays import peak_magnitude
-from lowdim._routines.keys import exact_keys, group_keys
+from lowdim._routines.keys import exact_keys, pair_seconds
+from lowdim._routines.neighbors.groups import GroupedKeys, groups_gain
 from lowdim._routines.neighbors.pruned import answer_pruned
 from lowdim._routines.neighbors.screens import Screen, best_screen, general_screen
-from lowdim._routines.neighbors.selection import LONGEST_SHORTLIST, Question, Selection
+from lowdim._routines.neighbors.selection import Question, Selection
 from lowdim._routines.panels import Panels, tile_seconds
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.pool import map_ranges, map_tasks
@@ -21,7 +22,6 @@ from lowdim._runtime.settings import thread_count
 _LONG_SEARCH_SECONDS = 0.01
 _OFFER_SECONDS = 1e-8
 _CACHED_BYTES = 2**20
-_LONG_ROW, _SHARERS = 256, 2
 
 
 class TileSearch:
@@ -44,19 +44,13 @@ class TileSearch:
         native, width = loops("nearest", screen.dtype), loops("panels", screen.dtype).tile_columns
         seconds = tile_seconds(screen.measure, n * m, d, screen.dtype)
 
-        # With long rows and many neighbours, the exact keys are most of the work, and share rows.
-        grouped = (
-            self.measure in ("squares", "absolute")
-            and d >= _LONG_ROW
-            and question.k <= LONGEST_SHORTLIST
-            and min(n, loops("keys").group_size) * question.k >= _SHARERS * m
-        )
-        conclude = partial(_conclude_in_groups, native) if grouped else native.conclude_queries
+        grouped = groups_gain(self.measure, n, m, d, question.k)
+        conclude = GroupedKeys(native, m).conclude if grouped else native.conclude_queries
 
         def prepare(batch: np.ndarray) -> tuple[Any, Selection]:
             packed = rows if batch is X else screen.pack(batch)
             exact, bound = exact_keys(self.measure, self.p, batch, X), screen.bound(d, lambda: packed)
-            state = question.selection(exact, bound, screen.dtype, len(packed.squares))
+            state = question.selection(exact, bound, screen.dtype, len(packed.squares), grouped)
             return partial(native.screen_tiles, screen.measure, screen.p, packed, rows), state
 
         # Many queries are packed task by task, so that their panels and shortlists stay in the cache.
@@ -82,8 +76,10 @@ class TileSearch:
 
             question.ask(search, state)
 
+        multiple = math.lcm(width, loops("keys").group_size) if grouped else width
+        seconds += n * question.k * pair_seconds(self.measure, X, X)
         seconds += n * question.n_expected * math.log(2 * m) * _OFFER_SECONDS
-        map_ranges(work, n, seconds, multiple=width, label="neighbours")
+        map_ranges(work, n, seconds, multiple=multiple, label="neighbours")
 
     def is_long(self, n_queries: int) -> bool:
         m, d = self.X.shape
@@ -97,7 +93,10 @@ class TileSearch:
             general = general_screen(self.X, self.measure, self.p, self.peak, queries.dtype)
             self._general.setdefault(queries.dtype, general)
         general = self._general[queries.dtype]
-        screen = best_screen(self.X, queries, general, question.k, question.radius) if long else general
+        k, screen = question.k, general
+        if long:
+            n_cheap = k // 8 if groups_gain(self.measure, len(queries), *self.X.shape, k) else 0
+            screen = best_screen(self.X, queries, general, k, question.radius, n_cheap)
         if self.measure == "power" and (peak := peak_magnitude(queries)) > self.peak:
             # The bound holds only while the sum of powers stays finite, so far queries set the scale.
             exponent = self.p * math.log2((self.peak + peak) * screen.scale) + math.log2(queries.shape[1])
@@ -113,16 +112,6 @@ class TileSearch:
                     self._packed[dtype] = screen.pack(self.X, self._order)
                 return self._packed[dtype]
         return screen.pack(self.X, self._order)
-
-
-def _conclude_in_groups(native: Any, state: Selection, start: int, stop: int) -> None:
-    size = loops("keys").group_size
-    for first in range(start, stop, size):
-        last = min(first + size, stop)
-        values, members = state.shortlists[first:last].swapaxes(0, 1)
-        members = members.view(f"i{members.itemsize}")
-        wanted = (values <= state.limit[first:last, None]) & (members >= 0)
-        native.conclude_queries(state, first, last, group_keys(state.exact, first, members, wanted))
 
 
 def _answer_symmetric(
@@ -158,4 +147,4 @@ def _answer_symmetric(
 
     map_ranges(partial(native.begin_queries, state), n, state.shortlists.nbytes * 1e-10)
     map_tasks(play, games, label="neighbours")
-    map_ranges(partial(conclude, state), n, n * state.k * (d + 50) * 3e-10, multiple=width)
+    map_ranges(partial(conclude, state), n, n * state.k * (d + 50) * 3e-10, multiple=loops("keys").group_size)

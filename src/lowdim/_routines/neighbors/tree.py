@@ -6,14 +6,13 @@ import numpy as np
 
 from lowdim._routines.direct import GREATEST_KEY
 from lowdim._routines.keys import exact_keys
-from lowdim._routines.neighbors.selection import LONGEST_SHORTLIST, Bound, Found, Question
+from lowdim._routines.neighbors.selection import Bound, Found, Question
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges, map_tasks
 
 TREE_MEASURES = ("squares", "absolute", "maximum", "power")
 _POINTS_PER_TASK = 2**15
-_SHORT_SEARCH_SECONDS = 2e-4
 
 
 def tree_is_faster(n: int, d: int, measure: str) -> bool:
@@ -22,18 +21,19 @@ def tree_is_faster(n: int, d: int, measure: str) -> bool:
 
 
 class Tree:
-    def __init__(self, X: np.ndarray) -> None:
+    """With `flat` it is one leaf, which is the quickest way to set up a search of few rows."""
+
+    def __init__(self, X: np.ndarray, flat: bool = False) -> None:
         native, (n, d) = loops("kdtree"), X.shape
-        n_slots = n // native.smallest_side + 1
-        self.points = np.zeros((d, n + native.lanes))
-        self.points[:, :n] = X.T
+        n_slots, stride = n // native.smallest_side + 1, (n + native.padding + 7) // 8 * 8
+        self.points = (aligned_empty if flat else np.empty)((d, stride), np.float64)
+        self.points[:, :n], self.points[:, n:] = X.T, 0
         self.ids = np.arange(n, dtype=np.int64)
         self.children = np.empty((n_slots, 2), np.int64)
-        if n <= _POINTS_PER_TASK:
-            self.boxes = np.empty((n_slots, 2, 2, d))
-            native.grow(self, 0, n, 0, 0, True)
+        self.boxes = np.empty((n_slots, 2, 2, d))
+        if flat or n <= _POINTS_PER_TASK:
+            self.children[0, 0] = native.leaf if flat else native.grow(self, 0, n, 0, 0, True)
             return
-        self.boxes = aligned_empty((n_slots, 2, 2, d), np.float64)
 
         def grow(node: tuple[int, int, int, int]) -> list[tuple[int, int, int, int]]:
             start, stop, _, depth = node
@@ -50,9 +50,9 @@ class Tree:
 
 
 class TreeSearch:
-    def __init__(self, X: np.ndarray, measure: str, p: float) -> None:
+    def __init__(self, X: np.ndarray, measure: str, p: float, flat: bool = False) -> None:
         self.X, self.measure, self.p = X, measure, p
-        self._tree = Tree(X)
+        self._tree = Tree(X, flat)
         # No p-norm is below the next of the other three measures.
         self._screen = measure if measure != "power" else "absolute" if p < 1 else "maximum"
         self._bound = Bound((X.shape[1] + 8) * 2.0**-51, 1e-300, one_sided=measure == "power")
@@ -60,11 +60,8 @@ class TreeSearch:
         self._exact = exact_keys(measure, p, X, X)
 
     def nearest_to_few(self, queries: np.ndarray, k: int) -> Found | None:
-        """The keys and indices for unchecked queries, without a `Question`; None if it takes one."""
-        n = len(queries)
-        if k > LONGEST_SHORTLIST or (n > 1 and n * self._query_seconds(k) > _SHORT_SEARCH_SECONDS):
-            return None
-        rows = np.ascontiguousarray(queries, np.float64)
+        """The keys and indices for unchecked queries, without a `Question`; None if one is amiss."""
+        n, rows = len(queries), np.ascontiguousarray(queries, np.float64)
         keys, neighbors = np.empty((n, k)), np.empty((n, k), np.int64)
         total = loops("kdtree").search_few(
             self._screen, self._tree, rows, self._exact.from_rows(rows), self._widening, k, keys, neighbors
@@ -83,9 +80,9 @@ class TreeSearch:
             task = partial(search, self._screen, self._tree, np.ascontiguousarray(rows, np.float64), ids)
             question.ask(task, question.selection(exact, self._bound, np.float64))
 
-        map_ranges(work, n, n * self._query_seconds(question.n_expected), label="neighbours")
+        map_ranges(work, n, n * self.query_seconds(question.n_expected), label="neighbours")
 
-    def _query_seconds(self, n_found: float) -> float:
+    def query_seconds(self, n_found: float) -> float:
         m, d = self.X.shape
         visited = min(m, (n_found + 16) * 2.0 ** min(d, 40))
         return 4e-8 * (n_found + 4) + visited * d * 2e-10
