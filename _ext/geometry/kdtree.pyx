@@ -5,7 +5,7 @@ in whole vectors. A node is named by the position that splits it. Both sides hol
 position // SMALLEST is a slot of its own: subtrees grow in parallel with nothing to allocate.
 children[slot] holds each side's split, LEAF or COPIES, and boxes[slot, side] its lower and upper corner.
 """
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 from buffers cimport address_of
@@ -13,6 +13,11 @@ from element cimport vec
 from measure cimport *
 from selection cimport *
 from simd cimport *
+from source cimport Source, read_block, view_source
+
+from numpy import dtype, empty
+
+cdef object INDEX = dtype("i8")
 
 cdef enum:
     SMALLEST = 8
@@ -157,6 +162,8 @@ cdef inline void scan_leaf(
     while start < stop:
         count, least = min(stop - start, <Py_ssize_t> CHUNK), splat(<double> INFINITY)
         for c from 0 <= c < count by ABREAST:
+            prefetch(tree.ids + start + c)
+            prefetch(tree.ids + start + c + ABREAST // 2)
             for v in range(4):
                 sums[v] = splat(0)
             for axis in range(tree.d):
@@ -180,6 +187,13 @@ cdef inline void scan_leaf(
         start += count
 
 
+cdef inline void foretell(const Tree* tree, Node node) noexcept nogil:
+    """Fetch what a visit to this node will read first, while its box is still being compared."""
+    cdef Py_ssize_t link = max(node.split, 0) // SMALLEST * 2
+    prefetch(tree.children + link)
+    prefetch(tree.boxes + 2 * link * tree.d)
+
+
 cdef inline void search_one(
     Measure measure, const Tree* tree, Selection* s, Py_ssize_t n, Py_ssize_t query, const double* x
 ) noexcept nogil:
@@ -195,6 +209,8 @@ cdef inline void search_one(
             link = node.split // SMALLEST * 2
             left = Node(node.start, node.split, tree.children[link], 0)
             right = Node(node.split, node.stop, tree.children[link + 1], 0)
+            foretell(tree, left)
+            foretell(tree, right)
             left.bound = box_key(measure, tree, tree.boxes + 2 * link * tree.d, x)
             right.bound = box_key(measure, tree, tree.boxes + 2 * (link + 1) * tree.d, x)
             if left.bound <= right.bound:
@@ -236,17 +252,34 @@ def search(str measure, tree, const double[:, ::1] rows, const int64_t[::1] quer
     return s.found
 
 
-def search_few(str measure, tree, rows, exact, tuple widening, Py_ssize_t k, keys, neighbors):
-    """`search` with its state on the stack, for C-contiguous float64 `rows`. Returns the sum of the k-th keys."""
-    cdef Measure code = measure_named(measure)
-    cdef Tree view = view_tree(tree)
-    cdef Slot slot
-    cdef Selection s = single_selection(&slot, exact, widening, k, keys, neighbors)
-    cdef const double* x = <const double*> address_of(rows)
-    cdef Py_ssize_t n = len(rows), m = len(tree.ids), i
-    cdef double last = 0
-    with nogil:
-        for i in range(n):
-            any_search(code, &view, &s, m, i, x + i * view.d)
-            last += s.keys[i * k + k - 1]
-    return last
+cdef class Searcher:
+    """`search` for calls so short that taking views, or setting up a state in Python, would be most of them."""
+
+    cdef Measure measure
+    cdef Tree view
+    cdef Py_ssize_t n
+    cdef object tree, exact, widening
+
+    def __init__(self, str measure, tree, exact, tuple widening):
+        self.measure, self.view, self.n = measure_named(measure), view_tree(tree), len(tree.ids)
+        self.tree, self.exact, self.widening = tree, exact, widening
+
+    def nearest(self, queries, Py_ssize_t k, bint root, double greatest):
+        """The keys, or their roots, and the indices for k <= 256. None unless all keys are below `greatest`."""
+        cdef Source given = view_source(queries)
+        cdef Py_ssize_t d = self.view.d, i
+        memory = bytearray(given.n_rows * d * sizeof(double))
+        cdef double* x = <double*> address_of(memory)
+        shape = given.n_rows, k
+        keys, neighbors, exact = empty(shape), empty(shape, INDEX), self.exact.from_rows(memory)
+        cdef Slot slot
+        cdef Selection s = single_selection(&slot, exact, self.widening, k, keys, neighbors)
+        cdef bint sound = True
+        with nogil:
+            read_block(&given, 0, 0, given.n_rows, d, x, d)
+            for i in range(given.n_rows):
+                any_search(self.measure, &self.view, &s, self.n, i, x + i * d)
+            for i in range(given.n_rows * k):
+                sound &= s.keys[i] < greatest
+                s.keys[i] = sqrt(s.keys[i]) if root else s.keys[i]
+        return (keys, neighbors) if sound else None

@@ -58,7 +58,7 @@ class NeighborsBase(MetricEstimator):
             and not hasattr(self, "feature_names_in_")
             and (found := index.nearest_to_few(X, k))
         ):
-            return *found, float_type(X, index.X)
+            return found[0], found[1], float_type(X, index.X)
         queries, dtype = self._queries(X)
         return *self._nearest(queries, k), dtype
 

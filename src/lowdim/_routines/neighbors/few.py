@@ -28,13 +28,13 @@ _SECONDS_FOR_ONE_THREAD = 2e-4
 class FewSearch:
     """One compiled call: through the tree or the quantised screen, or over the dense rows as they are."""
 
-    def __init__(self, X: np.ndarray, measure: str, peak: float, tree: TreeSearch | None) -> None:
-        self._X, self._measure, self._peak, self._tree = X, measure, peak, tree
+    def __init__(self, X: np.ndarray, measure: str, root: bool, peak: float, tree: TreeSearch | None) -> None:
+        self._X, self._measure, self._root, self._peak, self._tree = X, measure, root, peak, tree
         self._direct, self._asked_before = loops("direct"), False
         self._is_leaf = not tree and X.size <= _VALUES_FOR_LEAF and measure in TREE_MEASURES
 
     def nearest(self, queries: Any, k: int) -> Found | None:
-        """The exact keys and indices. None if the queries are amiss, or the general route is faster."""
+        """The exact keys, or their roots, and indices. None if anything is amiss, or a `Question` is faster."""
         X = self._X
         m, d = X.shape
         if self._direct.direct_columns(queries) != d or not 0 < k <= m:
@@ -42,12 +42,18 @@ class FewSearch:
         n, listed = len(queries), k <= LONGEST_SHORTLIST
         if self._tree:
             short = listed and (n == 1 or n * self._tree.query_seconds(k) < _SECONDS_FOR_ONE_THREAD)
-            return self._tree.nearest_to_few(queries, k) if short else None
+            return self._tree.few.nearest(queries, k, self._root, GREATEST_KEY) if short else None
         if self._is_leaf and listed and n * (m * d + 20 * k * k + 500) <= _TERMS_FOR_LEAF:
-            return self._leaf.nearest_to_few(queries, k)
-        if n > FEW_ROWS:
-            return None
-        if self._measure == "squares" and listed and 3 * k <= m:
+            return self._leaf.few.nearest(queries, k, self._root, GREATEST_KEY)
+        found = self._by_pass(queries, k) if n <= FEW_ROWS else None
+        if found and self._root:
+            np.sqrt(found[0], found[0])
+        return found
+
+    def _by_pass(self, queries: np.ndarray, k: int) -> Found | None:
+        X, n = self._X, len(queries)
+        m, d = X.shape
+        if self._measure == "squares" and k <= min(LONGEST_SHORTLIST, m // 3):
             # Packing costs several passes, which a single search would not repay.
             if self._asked_before and (found := self._screened(queries, k)):
                 return found

@@ -78,10 +78,7 @@ class NeighborIndex:
         None if they are anything else, or not finite, or if the general route is faster.
         """
         search = self._route(self._few_search)
-        found = search and search.nearest(queries, k)
-        if found and self.metric.name == "euclidean":
-            np.sqrt(found[0], found[0])
-        return found
+        return search and search.nearest(queries, k)
 
     def within(self, queries: Matrix | None, radius: float, sort: bool = False) -> Matrix:
         """A float64 CSR graph of the distances up to `radius`, by index or with `sort` by distance."""
@@ -120,28 +117,24 @@ class NeighborIndex:
         return sum(means) / len(means)
 
     def _few_search(self) -> FewSearch | None:
-        (rows, scale, peak), measure = self._rows(), self.metric.measure
+        rows, scale, peak = self._rows()
+        measure = self.metric.measure
         approximate = self.algorithm == "approximate" and rows.shape[0] >= FEWEST_ROWS
-        if (
-            not measure
-            or self.metric.name not in FEW_METRICS
-            or sp.issparse(rows)
-            or scale != 1
-            or approximate
-        ):
+        if not measure or self.metric.name not in FEW_METRICS or approximate or scale != 1:
+            return None
+        if not isinstance(rows, np.ndarray):
             return None
         tree = self._route(TreeSearch, rows, measure, self.metric.p) if self._uses_tree() else None
-        return FewSearch(rows, measure, peak, tree)
+        return FewSearch(rows, measure, self.metric.name == "euclidean", peak, tree)
 
     def _rows(self) -> tuple[Matrix, float, float]:
         """The prepared rows, the scale that has been applied to them, and their largest magnitude."""
         if "rows" not in self._cache:
-            rows = self.metric.prepare(self.X)
-            peak = (
-                1.0 if self.metric.measure in (None, *ANGULAR) else self._cache.get("peak") or peak_of(rows)
-            )
+            rows, measure, peak = self.metric.prepare(self.X), self.metric.measure, self._cache.get("peak")
+            if peak is None:
+                peak = 1.0 if measure is None or measure in ANGULAR else peak_of(rows)
             scale = safe_scale(peak)
-            require_common_scale(self.metric.measure, rows, scale)
+            require_common_scale(measure, rows, scale)
             self._cache["rows"] = scaled(rows, scale), scale, peak * scale
         return self._cache["rows"]
 

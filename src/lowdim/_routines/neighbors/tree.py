@@ -1,12 +1,12 @@
 """Neighbours of dense rows in few dimensions, through a k-d tree (see kdtree.pyx)."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from lowdim._routines.direct import GREATEST_KEY
 from lowdim._routines.keys import exact_keys
-from lowdim._routines.neighbors.selection import Bound, Found, Question
+from lowdim._routines.neighbors.selection import Bound, Question
 from lowdim._runtime.cpu import loops
 from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_ranges, map_tasks
@@ -26,11 +26,13 @@ class Tree:
     def __init__(self, X: np.ndarray, flat: bool = False) -> None:
         native, (n, d) = loops("kdtree"), X.shape
         n_slots, stride = n // native.smallest_side + 1, (n + native.padding + 7) // 8 * 8
-        self.points = (aligned_empty if flat else np.empty)((d, stride), np.float64)
+        # Alignment pays for itself where whole rows of points are scanned, or boxes come from memory.
+        empty: Any = aligned_empty if n > _POINTS_PER_TASK else np.empty
+        self.points = (aligned_empty if flat else empty)((d, stride), np.float64)
         self.points[:, :n], self.points[:, n:] = X.T, 0
         self.ids = np.arange(n, dtype=np.int64)
         self.children = np.empty((n_slots, 2), np.int64)
-        self.boxes = np.empty((n_slots, 2, 2, d))
+        self.boxes = empty((n_slots, 2, 2, d), np.float64)
         if flat or n <= _POINTS_PER_TASK:
             self.children[0, 0] = native.leaf if flat else native.grow(self, 0, n, 0, 0, True)
             return
@@ -56,17 +58,8 @@ class TreeSearch:
         # No p-norm is below the next of the other three measures.
         self._screen = measure if measure != "power" else "absolute" if p < 1 else "maximum"
         self._bound = Bound((X.shape[1] + 8) * 2.0**-51, 1e-300, one_sided=measure == "power")
-        self._widening = 1.0, *self._bound.widening(np.float64)
-        self._exact = exact_keys(measure, p, X, X)
-
-    def nearest_to_few(self, queries: np.ndarray, k: int) -> Found | None:
-        """The keys and indices for unchecked queries, without a `Question`; None if one is amiss."""
-        n, rows = len(queries), np.ascontiguousarray(queries, np.float64)
-        keys, neighbors = np.empty((n, k)), np.empty((n, k), np.int64)
-        total = loops("kdtree").search_few(
-            self._screen, self._tree, rows, self._exact.from_rows(rows), self._widening, k, keys, neighbors
-        )
-        return (keys, neighbors) if total < GREATEST_KEY else None
+        widening = 1.0, *self._bound.widening(np.float64)
+        self.few = loops("kdtree").Searcher(self._screen, self._tree, exact_keys(measure, p, X, X), widening)
 
     def answer(self, queries: np.ndarray, question: Question) -> None:
         m, n = len(self.X), len(queries)
