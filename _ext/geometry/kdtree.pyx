@@ -3,7 +3,7 @@
 `points` is (d, n + padding or more) and is reordered with `ids`, so a node is a range of columns and a leaf is scanned
 in whole vectors. A node is named by the position that splits it. Both sides hold at least SMALLEST points, so
 position // SMALLEST is a slot of its own: subtrees grow in parallel with nothing to allocate.
-children[slot] holds each side's split, LEAF or COPIES, and boxes[slot, side] its lower and upper corner.
+cuts[slot] is a `Cut`, and boxes[slot, side] a side's lower and upper corner. The root is side 0 of slot 0.
 """
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
@@ -26,29 +26,35 @@ cdef enum:
     STACK = DEEPEST + 64
     ABREAST = 4 * LANES  # points compared at once, which hides the latency of their sums
     CHUNK = 256
+    WALKERS = 8
     LEAF = -1
     COPIES = -2  # a leaf of any size whose points are equal, in the order of their ids
+
+cdef struct Cut:
+    int children[2]  # each side's split, LEAF or COPIES
+    Py_ssize_t axis
+    double edges[2]  # of each side's box on that axis, facing the other
 
 cdef struct Tree:
     double* points
     int64_t* ids
-    int64_t* children
+    Cut* cuts
     double* boxes
-    Py_ssize_t d, stride
+    Py_ssize_t n, d, stride
 
 cdef struct Node:
     Py_ssize_t start, stop, split
     double bound
 
-padding, smallest_side, leaf = ABREAST, SMALLEST, LEAF
+padding, smallest_side, leaf, cut_size = ABREAST, SMALLEST, LEAF, sizeof(Cut) // sizeof(int)
 
 
 cdef Tree view_tree(tree) except *:
     cdef Py_ssize_t d, stride
     d, stride = tree.points.shape
     return Tree(
-        <double*> address_of(tree.points), <int64_t*> address_of(tree.ids), <int64_t*> address_of(tree.children),
-        <double*> address_of(tree.boxes), d, stride,
+        <double*> address_of(tree.points), <int64_t*> address_of(tree.ids), <Cut*> address_of(tree.cuts),
+        <double*> address_of(tree.boxes), len(tree.ids), d, stride,
     )
 
 
@@ -115,6 +121,9 @@ cdef Py_ssize_t grow_node(
     cdef double* box = tree.boxes + 2 * link * tree.d
     cdef Py_ssize_t axis = measure_box(tree, start, stop, box), split = (start + stop) // 2
     cdef double pivot
+    cdef Cut* parent = tree.cuts + link // 2
+    if link:
+        parent.edges[link % 2] = box[parent.axis if link % 2 else tree.d + parent.axis]
     if stop - start <= LARGEST_LEAF:
         split = LEAF
     elif axis < 0:
@@ -125,10 +134,11 @@ cdef Py_ssize_t grow_node(
             pivot = rough_median(tree.points + axis * tree.stride + start, stop - start)
             split = partition(tree, start, stop, axis, pivot, pivot == box[axis])
             split = min(max(split, start + SMALLEST), stop - SMALLEST)
+        tree.cuts[split // SMALLEST].axis = axis
         if recurse:
             grow_node(tree, start, split, split // SMALLEST * 2, depth + 1, True)
             grow_node(tree, split, stop, split // SMALLEST * 2 + 1, depth + 1, True)
-    tree.children[link] = split
+    parent.children[link % 2] = <int> split
     return split
 
 
@@ -162,8 +172,6 @@ cdef inline void scan_leaf(
     while start < stop:
         count, least = min(stop - start, <Py_ssize_t> CHUNK), splat(<double> INFINITY)
         for c from 0 <= c < count by ABREAST:
-            prefetch(tree.ids + start + c)
-            prefetch(tree.ids + start + c + ABREAST // 2)
             for v in range(4):
                 sums[v] = splat(0)
             for axis in range(tree.d):
@@ -187,30 +195,36 @@ cdef inline void scan_leaf(
         start += count
 
 
-cdef inline void foretell(const Tree* tree, Node node) noexcept nogil:
-    """Fetch what a visit to this node will read first, while its box is still being compared."""
-    cdef Py_ssize_t link = max(node.split, 0) // SMALLEST * 2
-    prefetch(tree.children + link)
-    prefetch(tree.boxes + 2 * link * tree.d)
+cdef inline void step_down(Measure measure, const Tree* tree, const double* x, Node* node) noexcept nogil:
+    """Replace a node by its far side, and put its near side after it.
+
+    Nothing can be pruned before the first leaf, so one coordinate chooses, with no branch, and bounds the far side.
+    """
+    cdef Py_ssize_t start = node.start, stop = node.stop, split = node.split
+    cdef const Cut* cut = tree.cuts + <size_t> split // SMALLEST
+    cdef double past_left = x[cut.axis] - cut.edges[0], before_right = cut.edges[1] - x[cut.axis]
+    cdef Py_ssize_t side = past_left > before_right
+    cdef double gap = max(past_left, before_right, 0)
+    node[0] = Node(
+        split + (start - split & -side), stop + (split - stop & -side), cut.children[1 - side],
+        gap * gap if measure == SQUARES else gap,
+    )
+    node[1] = Node(start + (split - start & -side), split + (stop - split & -side), cut.children[side], 0)
 
 
 cdef inline void search_one(
-    Measure measure, const Tree* tree, Selection* s, Py_ssize_t n, Py_ssize_t query, const double* x
+    Measure measure, const Tree* tree, Selection* s, Node* stack, Py_ssize_t size, Py_ssize_t query, const double* x
 ) noexcept nogil:
-    cdef Node stack[STACK]
     cdef Node node, left, right
-    cdef Py_ssize_t size = 1, link
-    stack[0] = Node(0, n, tree.children[0], 0)
+    cdef Py_ssize_t link
     begin(s, 0)
     while size:
         size -= 1
         node = stack[size]
         while node.split >= 0 and node.bound <= s.limit[0]:
             link = node.split // SMALLEST * 2
-            left = Node(node.start, node.split, tree.children[link], 0)
-            right = Node(node.split, node.stop, tree.children[link + 1], 0)
-            foretell(tree, left)
-            foretell(tree, right)
+            left = Node(node.start, node.split, tree.cuts[link // 2].children[0], 0)
+            right = Node(node.split, node.stop, tree.cuts[link // 2].children[1], 0)
             left.bound = box_key(measure, tree, tree.boxes + 2 * link * tree.d, x)
             right.bound = box_key(measure, tree, tree.boxes + 2 * (link + 1) * tree.d, x)
             if left.bound <= right.bound:
@@ -225,15 +239,51 @@ cdef inline void search_one(
     conclude(s, 0, query, NULL)
 
 
-cdef void any_search(
-    Measure measure, const Tree* tree, Selection* s, Py_ssize_t n, Py_ssize_t query, const double* x
+cdef inline void search_some(
+    Measure measure, const Tree* tree, Selection* s, const int64_t* queries, Py_ssize_t first, Py_ssize_t count,
+    const double* rows,
 ) noexcept nogil:
-    if measure == SQUARES:
-        search_one(SQUARES, tree, s, n, query, x)
-    elif measure == ABSOLUTE:
-        search_one(ABSOLUTE, tree, s, n, query, x)
-    else:
-        search_one(MAXIMUM, tree, s, n, query, x)
+    """Up to WALKERS queries step down to their leaves in turns, so that they wait for memory together."""
+    cdef Node stacks[WALKERS][STACK]
+    cdef Py_ssize_t depths[WALKERS]
+    cdef Py_ssize_t d = tree.d, i, c
+    cdef bint moved = True
+    for i in range(count):
+        stacks[i][0], depths[i] = Node(0, tree.n, tree.cuts[0].children[0], 0), 0
+    while moved:
+        moved = False
+        for i in range(count):
+            if stacks[i][depths[i]].split >= 0:
+                step_down(measure, tree, rows + (first + i) * d, &stacks[i][depths[i]])
+                depths[i] += 1
+                moved = True
+    for i in range(count):
+        for c from stacks[i][depths[i]].start <= c < stacks[i][depths[i]].start + ABREAST by 8:
+            prefetch(tree.points + c)
+            prefetch(tree.points + (d - 1) * tree.stride + c)
+            prefetch(tree.ids + c)
+        # Queries in the tree's order have their answers scattered over memory.
+        for c from 0 <= c < (min(s.k, 32) + 7 if queries else 0) by 8:
+            prefetch(s.keys + queries[first + i] * s.k + c)
+            prefetch(s.neighbors + queries[first + i] * s.k + c)
+    for i in range(count):
+        c = first + i
+        search_one(measure, tree, s, stacks[i], depths[i] + 1, queries[c] if queries else c, rows + c * d)
+
+
+cdef void any_search(
+    Measure measure, const Tree* tree, Selection* s, const int64_t* queries, Py_ssize_t n, const double* rows
+) noexcept nogil:
+    """`queries` numbers the n rows; NULL counts from 0."""
+    cdef Py_ssize_t first, count
+    for first from 0 <= first < n by WALKERS:
+        count = min(n - first, <Py_ssize_t> WALKERS)
+        if measure == SQUARES:
+            search_some(SQUARES, tree, s, queries, first, count, rows)
+        elif measure == ABSOLUTE:
+            search_some(ABSOLUTE, tree, s, queries, first, count, rows)
+        else:
+            search_some(MAXIMUM, tree, s, queries, first, count, rows)
 
 
 def search(str measure, tree, const double[:, ::1] rows, const int64_t[::1] queries, state):
@@ -241,14 +291,8 @@ def search(str measure, tree, const double[:, ::1] rows, const int64_t[::1] quer
     cdef Measure code = measure_named(measure)
     cdef Tree view = view_tree(tree)
     cdef Selection s = view_selection(state)
-    cdef Py_ssize_t n = len(tree.ids), i, c
     with nogil:
-        for i in range(queries.shape[0]):
-            # Queries come in the tree's order, so their answers are scattered over memory.
-            for c from 0 <= c < min(s.k, 32) + 7 by 8:
-                prefetch(s.keys + queries[i] * s.k + c)
-                prefetch(s.neighbors + queries[i] * s.k + c)
-            any_search(code, &view, &s, n, queries[i], &rows[i, 0])
+        any_search(code, &view, &s, &queries[0], queries.shape[0], &rows[0, 0])
     return s.found
 
 
@@ -257,11 +301,10 @@ cdef class Searcher:
 
     cdef Measure measure
     cdef Tree view
-    cdef Py_ssize_t n
     cdef object tree, exact, widening
 
     def __init__(self, str measure, tree, exact, tuple widening):
-        self.measure, self.view, self.n = measure_named(measure), view_tree(tree), len(tree.ids)
+        self.measure, self.view = measure_named(measure), view_tree(tree)
         self.tree, self.exact, self.widening = tree, exact, widening
 
     def nearest(self, queries, Py_ssize_t k, bint root, double greatest):
@@ -277,8 +320,7 @@ cdef class Searcher:
         cdef bint sound = True
         with nogil:
             read_block(&given, 0, 0, given.n_rows, d, x, d)
-            for i in range(given.n_rows):
-                any_search(self.measure, &self.view, &s, self.n, i, x + i * d)
+            any_search(self.measure, &self.view, &s, NULL, given.n_rows, x)
             for i in range(given.n_rows * k):
                 sound &= s.keys[i] < greatest
                 s.keys[i] = sqrt(s.keys[i]) if root else s.keys[i]

@@ -1,4 +1,6 @@
 import itertools
+import signal
+import threading
 import tracemalloc
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors as peer
 
 from lowdim import KNeighborsTransformer, NearestNeighbors, config_context, kneighbors_graph, reference
-from lowdim._routines.neighbors import screens, tiles
+from lowdim._routines.neighbors import few, groups, screens, selection, tiles
 from tests.datasets import fashion, normal
 
 METRICS = [
@@ -21,6 +23,8 @@ every_metric = pytest.mark.parametrize(("metric", "params"), METRICS, ids=str)
 @pytest.fixture(params=["kd_tree", "brute", "long", "sparse"])
 def fit(request, monkeypatch):
     """Fit on each route. "long" takes small data the way of large: symmetric, with the choice of screens."""
+    if request.param in ("brute", "long"):
+        monkeypatch.setattr(few, "_VALUES_FOR_LEAF", 0)
     if request.param == "long":
         monkeypatch.setattr(tiles, "_LONG_SEARCH_SECONDS", 0)
     form = sp.csr_array if request.param == "sparse" else np.asarray
@@ -71,6 +75,65 @@ def test_radius_includes_its_boundary_and_sorts(fit):
 def test_many_neighbours(fit):
     assert_right(fit, normal(400, 3), 150)
     assert_right(fit, normal(400, 3), 300)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.usefixtures("tier", "small_tasks")
+def test_grouped_keys_have_the_same_bits(metric, dtype, monkeypatch):
+    monkeypatch.setattr(tiles, "_LONG_SEARCH_SECONDS", 0)
+    for m, d, k in [(101, 9, 9), (130, 203, 129), (300, 290, 270)]:
+        X = (np.random.default_rng(0).integers(0, 4, (m, d)) / 10).astype(dtype)
+        search = NearestNeighbors(n_neighbors=k, metric=metric, algorithm="brute").fit(X)
+        for queries in (None, normal(259, d)):
+            monkeypatch.setattr(groups, "_FEWEST_COLUMNS", 10**9)
+            expected = search.kneighbors(queries)
+            monkeypatch.setattr(groups, "_FEWEST_COLUMNS", 8)
+            monkeypatch.setattr(few, "_VALUES_FOR_LEAF", 0)
+            assert_array_equal(search.kneighbors(queries), expected)
+
+
+@pytest.mark.parametrize(
+    ("metric", "params"),
+    [
+        ("mahalanobis", {"vinv": np.eye(3)}),
+        ("euclidean", {"weights": np.ones(3)}),
+        ("canberra", {"V": np.ones(3)}),
+        ("nan_euclidean", {"w": np.ones(3)}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unknown_parameters_of_a_metric_are_named(metric, params):
+    with pytest.raises(TypeError, match=f"The {metric} metric does not take {next(iter(params))}"):
+        NearestNeighbors(metric=metric, metric_params=params).fit(normal(20, 3))
+
+
+@pytest.mark.usefixtures("small_tasks")
+def test_ctrl_c_stops_a_radius_search(fit, monkeypatch):
+    X = normal(2000, 4)
+    search, ask, asked = fit(X, n_jobs=2), selection.Question.ask, []
+    interrupted = threading.Event()
+
+    def count(*args):
+        asked.append(ask(*args))
+
+    def interrupt(*args):
+        if threading.current_thread() is threading.main_thread():
+            interrupted.set()
+            signal.raise_signal(signal.SIGINT)
+        interrupted.wait(10)
+        count(*args)
+
+    monkeypatch.setattr(selection.Question, "ask", count)
+    expected, n_tasks = search.radius_neighbors_graph(X, 0.5), len(asked)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(selection.Question, "ask", interrupt)
+            search.radius_neighbors_graph(X, 0.5)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert len(asked) < 2 * n_tasks
+    assert (search.radius_neighbors_graph(X, 0.5) != expected).nnz == 0
 
 
 def test_shift_changes_nothing(fit):

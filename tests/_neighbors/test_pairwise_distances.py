@@ -7,6 +7,8 @@ from sklearn import metrics
 from lowdim import NearestNeighbors, config_context, pairwise_distances, reference
 from tests.datasets import fashion, normal
 
+pytestmark = pytest.mark.usefixtures("either_route")
+
 MINKOWSKI = [("euclidean", {}), ("sqeuclidean", {}), ("manhattan", {}), ("chebyshev", {})]
 MINKOWSKI += [("minkowski", {"p": p}) for p in (3, 1.5, 0.5)]
 METRICS = [*MINKOWSKI, ("cosine", {}), ("correlation", {})]

@@ -7,6 +7,8 @@ from sklearn.metrics import pairwise
 from lowdim import pairwise_kernels, reference
 from tests.datasets import normal
 
+pytestmark = pytest.mark.usefixtures("either_route")
+
 KERNELS = ["linear", "poly", "rbf", "laplacian", "sigmoid", "cosine", "chi2"]
 
 

@@ -20,6 +20,7 @@ FEW_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
 _VALUES_FOR_LEAF, _TERMS_FOR_LEAF = 2**14, 2**20
 # A pass over this many values takes as long as starting a search of the packed rows.
 _VALUES_FOR_TILES = 2**19
+_ANSWERS_FOR_TREE = 2**12
 _CACHED_VALUES = 2**16
 _SCREENED_VALUE_SECONDS = 3e-11
 _SECONDS_FOR_ONE_THREAD = 2e-4
@@ -41,14 +42,20 @@ class FewSearch:
             return None
         n, listed = len(queries), k <= LONGEST_SHORTLIST
         if self._tree:
-            short = listed and (n == 1 or n * self._tree.query_seconds(k) < _SECONDS_FOR_ONE_THREAD)
-            return self._tree.few.nearest(queries, k, self._root, GREATEST_KEY) if short else None
+            return self._by_tree(self._tree, queries, k) if listed and n * k <= _ANSWERS_FOR_TREE else None
         if self._is_leaf and listed and n * (m * d + 20 * k * k + 500) <= _TERMS_FOR_LEAF:
             return self._leaf.few.nearest(queries, k, self._root, GREATEST_KEY)
         found = self._by_pass(queries, k) if n <= FEW_ROWS else None
         if found and self._root:
             np.sqrt(found[0], found[0])
         return found
+
+    def _by_tree(self, tree: TreeSearch, queries: np.ndarray, k: int) -> Found | None:
+        n, search, root = len(queries), tree.few.nearest, self._root
+        if n == 1 or (seconds := n * tree.query_seconds(k)) < _SECONDS_FOR_ONE_THREAD:
+            return search(queries, k, root, GREATEST_KEY)
+        parts = map_ranges(lambda start, stop: search(queries[start:stop], k, root, GREATEST_KEY), n, seconds)
+        return _joined(parts, axis=0)
 
     def _by_pass(self, queries: np.ndarray, k: int) -> Found | None:
         X, n = self._X, len(queries)
@@ -70,7 +77,12 @@ class FewSearch:
         (screen, exact), queries = self._screen, np.ascontiguousarray(queries, np.float64)
         how, n = (screen, queries, exact.from_rows(queries)), len(queries)
         return _in_parts(
-            loops("scan", np.float32).nearest, how, n, len(self._X), k, n * self._X.size * _SCREENED_VALUE_SECONDS
+            loops("scan", np.float32).nearest,
+            how,
+            n,
+            len(self._X),
+            k,
+            n * self._X.size * _SCREENED_VALUE_SECONDS,
         )
 
     @cached_property
@@ -106,17 +118,24 @@ def _in_parts(
     if seconds < _SECONDS_FOR_ONE_THREAD or thread_count() == 1:
         return _in_range(search, how, n, k, 0, m)
     tile = loops("panels", np.float32).tile_columns
-    parts: list[Any] = map_ranges(
+    parts = map_ranges(
         lambda start, stop: _in_range(search, how, n, min(k, stop - start), start, stop),
         m,
         seconds,
         multiple=tile * (4 * k // tile + 1),
     )
-    if not all(parts):
+    if not (found := _joined(parts, axis=1)):
         return None
-    keys, neighbors = (np.concatenate(side, axis=1) for side in zip(*parts, strict=True))
+    keys, neighbors = found
     best = np.arange(n)[:, None], keys.argsort(axis=1, kind="stable")[:, :k]
     return keys[best], neighbors[best]
+
+
+def _joined(parts: list[Any], axis: int) -> Found | None:
+    if not all(parts):
+        return None
+    keys, neighbors = zip(*parts, strict=True)
+    return np.concatenate(keys, axis), np.concatenate(neighbors, axis)
 
 
 def _in_range(

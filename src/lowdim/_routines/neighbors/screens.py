@@ -100,14 +100,17 @@ def general_screen(X: np.ndarray, measure: str, p: float, peak: float, query_dty
     return Screen(measure, dtype, unit_scale(peak) / (2 if measure == "power" else 1), p=p)
 
 
-def best_screen(X: np.ndarray, queries: np.ndarray, general: Screen, k: int, radius: float, n_cheap: int = 0) -> Screen:
+def best_screen(
+    X: np.ndarray, queries: np.ndarray, general: Screen, k: int, radius: float, n_cheap: int = 0
+) -> Screen:
     """The cheapest screen that, on a sample, lets few pairs through by mistake, or `n_cheap` for a query."""
     if general.measure != "expanded":
         return general
     rng, tolerated = np.random.default_rng(0), max(_TOLERATED_SHARE, n_cheap / len(X))
     n_probes = min(max(len(queries) * len(X) // 2**17, 8), 32)
     probes, others = (
-        Z[rng.choice(len(Z), min(len(Z), size), replace=False)] for Z, size in ((queries, n_probes), (X, 1024))
+        Z[rng.choice(len(Z), min(len(Z), size), replace=False)]
+        for Z, size in ((queries, n_probes), (X, 1024))
     )
     keys = key_matrix("cosine" if general.angular else "squares", 2, probes, others)
     needed = sample_limits(keys, len(X), k, radius)

@@ -80,7 +80,9 @@ class Question:
         self._n_found = 0
         self._room = 4096
 
-    def selection(self, exact: Any, bound: Bound, dtype: DTypeLike, n_slots: int = 1, grouped: bool = False) -> Selection:
+    def selection(
+        self, exact: Any, bound: Bound, dtype: DTypeLike, n_slots: int = 1, grouped: bool = False
+    ) -> Selection:
         """Fresh state for `n_slots` queries at a time. Exact keys can be `grouped` only from shortlists."""
         lanes = loops("panels", dtype).lanes
         spare = 4 + self.k // (8 if grouped else 16) if bound.residual or grouped else 1

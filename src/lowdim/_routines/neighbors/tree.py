@@ -31,10 +31,10 @@ class Tree:
         self.points = (aligned_empty if flat else empty)((d, stride), np.float64)
         self.points[:, :n], self.points[:, n:] = X.T, 0
         self.ids = np.arange(n, dtype=np.int64)
-        self.children = np.empty((n_slots, 2), np.int64)
+        self.cuts = empty((n_slots, native.cut_size), np.intc)
         self.boxes = empty((n_slots, 2, 2, d), np.float64)
         if flat or n <= _POINTS_PER_TASK:
-            self.children[0, 0] = native.leaf if flat else native.grow(self, 0, n, 0, 0, True)
+            self.cuts[0, 0] = native.leaf if flat else native.grow(self, 0, n, 0, 0, True)
             return
 
         def grow(node: tuple[int, int, int, int]) -> list[tuple[int, int, int, int]]:
