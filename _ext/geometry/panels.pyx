@@ -13,6 +13,7 @@ ctypedef fused source_t:
 
 cdef enum:
     CHUNK = 64  # lanes of each row staged at a time; a multiple of LANES
+    SUMS = 64  # of squares. With as few as LANES, GCC unrolls their loop and then converts one value at a time.
 
 lanes, tile_rows, tile_columns, run_length = LANES, TILE_ROWS, TILE_COLS, RUN
 
@@ -33,6 +34,13 @@ cdef inline void stage(
             out[c] = <real> ((<double> x[c] * row_scale - centre[c]) * scale)
 
 
+cdef inline void add_squares(const real* values, Py_ssize_t count, double* sums) noexcept nogil:
+    cdef Py_ssize_t first, c
+    for first from 0 <= first < count by SUMS:
+        for c in range(min(count - first, <Py_ssize_t> SUMS)):
+            sums[c] += <double> values[first + c] * <double> values[first + c]
+
+
 cdef void pack_panel(
     const source_t** rows, Py_ssize_t n_rows, Py_ssize_t d, const double* row_scales, const double* centre,
     double scale, bint quantise, real* out, real* squares,
@@ -40,7 +48,7 @@ cdef void pack_panel(
     cdef Py_ssize_t per_lane = 2 if quantise else 1, first = 0, count, width, r, c
     cdef real staged[LANES][CHUNK]
     cdef vec block[LANES]
-    cdef double sums[LANES]
+    cdef double sums[SUMS]
     cdef vec exact_sums = splat(0)
     memset(sums, 0, sizeof(sums))
     if n_rows < LANES:
@@ -59,16 +67,19 @@ cdef void pack_panel(
                 for r in range(LANES):
                     block[r] = load(&staged[r][c])
                 transpose(block)
-                for r in range(min(width - c, <Py_ssize_t> LANES)):
-                    store(out + (c + r) * LANES, block[r])
-        for c in range(width):
-            if quantise:
-                exact_sums = add_pair_products(exact_sums, load(out + c * LANES), load(out + c * LANES))
-            else:
                 for r in range(LANES):
-                    sums[r] += <double> out[c * LANES + r] * <double> out[c * LANES + r]
+                    if c + r < width:
+                        store(out + (c + r) * LANES, block[r])
+        if quantise:
+            for c in range(width):
+                exact_sums = add_pair_products(exact_sums, load(out + c * LANES), load(out + c * LANES))
+        else:
+            add_squares(out, width * LANES, sums)
         out += width * LANES
         first += count
+    for c from LANES <= c < min(d * LANES, <Py_ssize_t> SUMS) by LANES:
+        for r in range(LANES):
+            sums[r] += sums[c + r]
     for r in range(LANES):
         squares[r] = lane(from_integers(exact_sums), r) if quantise else <real> sums[r]
 
