@@ -31,31 +31,29 @@ class FewSearch:
 
     def __init__(self, X: np.ndarray, measure: str, root: bool, peak: float, tree: TreeSearch | None) -> None:
         self._X, self._measure, self._root, self._peak, self._tree = X, measure, root, peak, tree
-        self._direct, self._asked_before = loops("direct"), False
+        self._shape, self._direct, self._asked_before = X.shape, loops("direct"), False
         self._is_leaf = not tree and X.size <= _VALUES_FOR_LEAF and measure in TREE_MEASURES
 
     def nearest(self, queries: Any, k: int) -> Found | None:
         """The exact keys, or their roots, and indices. None if anything is amiss, or a `Question` is faster."""
-        X = self._X
-        m, d = X.shape
+        m, d = self._shape
         if self._direct.direct_columns(queries) != d or not 0 < k <= m:
             return None
         n, listed = len(queries), k <= LONGEST_SHORTLIST
-        if self._tree:
-            return self._by_tree(self._tree, queries, k) if listed and n * k <= _ANSWERS_FOR_TREE else None
-        if self._is_leaf and listed and n * (m * d + 20 * k * k + 500) <= _TERMS_FOR_LEAF:
-            return self._leaf.few.nearest(queries, k, self._root, GREATEST_KEY)
+        if tree := self._tree:
+            if not listed or n * k > _ANSWERS_FOR_TREE:
+                return None
+            if n > 1 and (seconds := n * tree.query_seconds(k)) > _SECONDS_FOR_ONE_THREAD:
+                how = k, self._root, GREATEST_KEY
+                return _joined(map_ranges(lambda a, b: tree.few.nearest(queries[a:b], *how), n, seconds), 0)
+        elif self._is_leaf and listed and n * (m * d + 20 * k * k + 500) <= _TERMS_FOR_LEAF:
+            tree = self._leaf
+        if tree:
+            return tree.few.nearest(queries, k, self._root, GREATEST_KEY)
         found = self._by_pass(queries, k) if n <= FEW_ROWS else None
         if found and self._root:
             np.sqrt(found[0], found[0])
         return found
-
-    def _by_tree(self, tree: TreeSearch, queries: np.ndarray, k: int) -> Found | None:
-        n, search, root = len(queries), tree.few.nearest, self._root
-        if n == 1 or (seconds := n * tree.query_seconds(k)) < _SECONDS_FOR_ONE_THREAD:
-            return search(queries, k, root, GREATEST_KEY)
-        parts = map_ranges(lambda start, stop: search(queries[start:stop], k, root, GREATEST_KEY), n, seconds)
-        return _joined(parts, axis=0)
 
     def _by_pass(self, queries: np.ndarray, k: int) -> Found | None:
         X, n = self._X, len(queries)
