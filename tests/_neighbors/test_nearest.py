@@ -126,12 +126,13 @@ def test_ctrl_c_stops_a_radius_search(fit, monkeypatch):
     monkeypatch.setattr(selection.Question, "ask", count)
     expected, n_tasks = search.radius_neighbors_graph(X, 0.5), len(asked)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    monkeypatch.setattr(selection.Question, "ask", interrupt)
     try:
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(selection.Question, "ask", interrupt)
+        with pytest.raises(KeyboardInterrupt):
             search.radius_neighbors_graph(X, 0.5)
     finally:
         signal.signal(signal.SIGINT, previous)
+    monkeypatch.setattr(selection.Question, "ask", ask)
     assert len(asked) < 2 * n_tasks
     assert (search.radius_neighbors_graph(X, 0.5) != expected).nnz == 0
 

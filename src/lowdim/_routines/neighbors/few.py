@@ -20,6 +20,7 @@ FEW_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
 _VALUES_FOR_LEAF, _TERMS_FOR_LEAF = 2**14, 2**20
 # A pass over this many values takes as long as starting a search of the packed rows.
 _VALUES_FOR_TILES = 2**19
+# For more answers than this, it pays to put the queries in the tree's order.
 _ANSWERS_FOR_TREE = 2**12
 _CACHED_VALUES = 2**16
 _SCREENED_VALUE_SECONDS = 3e-11
@@ -35,7 +36,7 @@ class FewSearch:
         self._is_leaf = not tree and X.size <= _VALUES_FOR_LEAF and measure in TREE_MEASURES
 
     def nearest(self, queries: Any, k: int) -> Found | None:
-        """The exact keys, or their roots, and indices. None if anything is amiss, or a `Question` is faster."""
+        """The exact keys, or their roots, and indices. None if amiss, or if a `Question` is faster."""
         m, d = self._shape
         if self._direct.direct_columns(queries) != d or not 0 < k <= m:
             return None
@@ -44,8 +45,8 @@ class FewSearch:
             if not listed or n * k > _ANSWERS_FOR_TREE:
                 return None
             if n > 1 and (seconds := n * tree.query_seconds(k)) > _SECONDS_FOR_ONE_THREAD:
-                how = k, self._root, GREATEST_KEY
-                return _joined(map_ranges(lambda a, b: tree.few.nearest(queries[a:b], *how), n, seconds), 0)
+                search, how = tree.few.nearest, (k, self._root, GREATEST_KEY)
+                return _joined(map_ranges(lambda a, b: search(queries[a:b], *how), n, seconds), 0)
         elif self._is_leaf and listed and n * (m * d + 20 * k * k + 500) <= _TERMS_FOR_LEAF:
             tree = self._leaf
         if tree:
@@ -73,15 +74,9 @@ class FewSearch:
 
     def _screened(self, queries: np.ndarray, k: int) -> Found | None:
         (screen, exact), queries = self._screen, np.ascontiguousarray(queries, np.float64)
-        how, n = (screen, queries, exact.from_rows(queries)), len(queries)
-        return _in_parts(
-            loops("scan", np.float32).nearest,
-            how,
-            n,
-            len(self._X),
-            k,
-            n * self._X.size * _SCREENED_VALUE_SECONDS,
-        )
+        n, m = len(queries), len(self._X)
+        how, seconds = (screen, queries, exact.from_rows(queries)), n * self._X.size * _SCREENED_VALUE_SECONDS
+        return _in_parts(loops("scan", np.float32).nearest, how, n, m, k, seconds)
 
     @cached_property
     def _leaf(self) -> TreeSearch:

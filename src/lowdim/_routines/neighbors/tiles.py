@@ -93,9 +93,9 @@ class TileSearch:
             general = general_screen(self.X, self.measure, self.p, self.peak, queries.dtype)
             self._general.setdefault(queries.dtype, general)
         general = self._general[queries.dtype]
-        k, screen = question.k, general
+        (m, d), k, screen = self.X.shape, question.k, general
         if long:
-            n_cheap = k // 8 if groups_gain(self.measure, len(queries), *self.X.shape, k) else 0
+            n_cheap = k // 8 if groups_gain(self.measure, len(queries), m, d, k) else 0
             screen = best_screen(self.X, queries, general, k, question.radius, n_cheap)
         if self.measure == "power" and (peak := peak_magnitude(queries)) > self.peak:
             # The bound holds only while the sum of powers stays finite, so far queries set the scale.
