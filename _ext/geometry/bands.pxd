@@ -5,7 +5,7 @@ The terms are added in the order that keys.pyx lays down, so the bits are the sa
 from element cimport vec
 from measure cimport *
 from simd cimport *
-from source cimport Source
+from source cimport Source, value_at
 
 cdef extern from "widen.h" nogil:
     vec widen_spaced(const char*, long step, long size)
@@ -14,6 +14,14 @@ cdef extern from "widen.h" nogil:
 cdef enum:
     PARTS = 8
     BAND = 512  # The partial sums of this many rows fit the first-level cache.
+
+
+cdef inline void widen_rows(const Source* rows, double* out) noexcept nogil:
+    """A C-contiguous copy of a few queries. `read_block` would be a fifth of a module, and no faster on so few."""
+    cdef Py_ssize_t i, c
+    for i in range(rows.n_rows):
+        for c in range(rows.n_columns):
+            out[i * rows.n_columns + c] = value_at(rows.start + i * rows.row_step + c * rows.column_step, rows.size)
 
 
 cdef inline vec add_term(Measure measure, vec so_far, vec x, vec y) noexcept nogil:

@@ -6,14 +6,14 @@ the keys, which is NaN if any is not finite, so the input needs no pass of its o
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
-from bands cimport BAND, sum_band
+from bands cimport BAND, sum_band, widen_rows
 from buffers cimport address_of
 from element cimport vec
 from finish cimport Finish, finish_values, view_finish
 from heap cimport push, replace_top, sort_heap
 from measure cimport *
 from simd cimport *
-from source cimport Source, read_block, view_source
+from source cimport Source, view_source
 
 from numpy import dtype, empty, ndarray
 
@@ -53,7 +53,7 @@ cdef int begin_pass(Pass* run, str measure, Source given, Source rows) except -1
     run.queries = <double*> PyMem_Malloc(n * (d + 1) * sizeof(double))
     if not run.queries:
         raise MemoryError()
-    read_block(&given, 0, 0, n, d, run.queries, d)
+    widen_rows(&given, run.queries)
     for i in range(n if run.measure == COSINE else 0):
         run.band = Source(<const char*> (run.queries + i * d), 1, d, 0, 8, 8)
         any_sums(COSINE, run.queries, &run.band, run.squares)
@@ -153,7 +153,9 @@ def small_matrix(str measure, X, Y, finish, double most_terms, double least, dou
     None unless X and Y can be read, the work is at most `most_terms`, and the top key is between the two bounds.
     """
     cdef Source x = view_if_direct(X), y = view_if_direct(Y), out
-    cdef double terms = <double> min(x.n_rows, y.n_rows) * (max(x.n_rows, y.n_rows) + 32) * (x.n_columns + 8)
+    # The tile halves its work for X with itself, and takes float32 functions on twice the lanes.
+    cdef double pair = (x.n_columns + (24 if finish.function in ("exp", "tanh") else 8)) * (2 if X is Y else 1)
+    cdef double terms = pair * min(x.n_rows, y.n_rows) * (max(x.n_rows, y.n_rows) + 32)
     if x.n_columns != y.n_columns or not (x.n_rows and y.n_rows and terms <= most_terms):
         return None
     result = empty((x.n_rows, y.n_rows), SINGLE if x.size == y.size == 4 else DOUBLE)

@@ -8,12 +8,13 @@ cuts[slot] is a `Cut`, and boxes[slot, side] a side's lower and upper corner. Th
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
+from bands cimport widen_rows
 from buffers cimport address_of
 from element cimport vec
 from measure cimport *
 from selection cimport *
 from simd cimport *
-from source cimport Source, read_block, view_source
+from source cimport Source, view_source
 
 from numpy import dtype, empty
 
@@ -319,7 +320,7 @@ cdef class Searcher:
         cdef Selection s = single_selection(&slot, exact, self.widening, k, keys, neighbors)
         cdef bint sound = True
         with nogil:
-            read_block(&given, 0, 0, given.n_rows, d, x, d)
+            widen_rows(&given, x)
             any_search(self.measure, &self.view, &s, NULL, given.n_rows, x)
             for i in range(given.n_rows * k):
                 sound &= s.keys[i] < greatest
