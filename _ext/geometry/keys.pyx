@@ -6,6 +6,7 @@ and the dense and sparse forms give the same bits.
 """
 from libc.math cimport fabs, pow, sqrt
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 from buffers cimport address_of
 from element cimport vec
 from measure cimport *
@@ -13,6 +14,9 @@ from simd cimport *
 
 cdef enum:
     PARTS = 8
+    SLAB_VECS = TILE_ROWS + 4  # of one row, which stay in registers
+    SLAB = SLAB_VECS * LANES
+    GROUP = 48  # The slabs of this many rows fit the first-level cache.
 
 cdef struct Rows:
     const char* values
@@ -34,6 +38,15 @@ cdef struct Row:
     const char* indices
     bint wide_indices
     Py_ssize_t count
+
+cdef struct Group:  # The pairs that rows first..first + n of x want, in the order of the m rows of y.
+    Py_ssize_t first, n, m
+    int* ends  # for each row of y
+    int* owners  # for each pair, its row of x within the group
+    int* places  # and where its key goes
+    double* parts
+
+group_size = GROUP
 
 
 cdef inline Row row(const Rows* rows, Py_ssize_t i, Py_ssize_t d, bint sparse) noexcept nogil:
@@ -79,6 +92,13 @@ cdef inline double join_parts(Measure measure, const double* part) noexcept nogi
     )
 
 
+cdef inline double add_tail(Measure measure, double so_far, Row x, Row y, double p, double unit) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(x.count - x.count % PARTS, x.count):
+        so_far = step(measure, so_far, value(x, c), value(y, c), p, unit)
+    return so_far
+
+
 cdef inline double dense_sum(Measure measure, Row x, Row y, double p, double unit) noexcept nogil:
     cdef Py_ssize_t whole = x.count - x.count % PARTS, c, v
     cdef vec sums[PARTS]
@@ -97,9 +117,7 @@ cdef inline double dense_sum(Measure measure, Row x, Row y, double p, double uni
             for c in range(whole):
                 part[c % PARTS] = step(measure, part[c % PARTS], value(x, c), value(y, c), p, unit)
         result = join_parts(measure, part)
-    for c in range(whole, x.count):
-        result = step(measure, result, value(x, c), value(y, c), p, unit)
-    return result
+    return add_tail(measure, result, x, y, p, unit)
 
 
 cdef inline double sparse_sum(Measure measure, Row x, Row y, Py_ssize_t d, double p, double unit) noexcept nogil:
@@ -189,6 +207,66 @@ cdef double sparse_key(const PairKeys* pairs, Py_ssize_t i, Py_ssize_t j) noexce
     return dispatch(<const Pairs*> pairs, i, j, True)
 
 
+cdef void sort_pairs(Group* group, const int* members, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i, c, j
+    memset(group.ends, 0, (group.m + 1) * sizeof(int))
+    for c in range(group.n * width):
+        group.ends[members[c] + 1] += members[c] >= 0
+    for j in range(group.m):
+        group.ends[j + 1] += group.ends[j]
+    for i in range(group.n):
+        for c in range(i * width, (i + 1) * width):
+            j = members[c]
+            if j >= 0:
+                group.owners[group.ends[j]], group.places[group.ends[j]] = <int> i, <int> c
+                group.ends[j] += 1
+
+
+cdef inline void add_slab(Measure measure, const Pairs* pairs, Group group, Py_ssize_t start) noexcept nogil:
+    """Add SLAB columns to every pair's partial sums. Zeros stand in past the last whole eight, and change no bit."""
+    cdef double memory[GROUP * SLAB + PARTS]
+    cdef double* slabs = <double*> ((<size_t> &memory[0] + 63) // 64 * 64)
+    cdef const double* x
+    cdef vec y[SLAB_VECS]
+    cdef vec sums[PARTS]
+    cdef Py_ssize_t d = pairs.d, left = d - d % PARTS - start, size = 8 if pairs.y.wide else 4, at = 0, end, i, j, v
+    cdef Row own
+    for i in range(group.n):
+        own = row(&pairs.x, group.first + i, d, False)
+        for v from 0 <= v < SLAB by LANES:
+            store(slabs + i * SLAB + v, values(own, start + v) if v < left else splat(0))
+    for j in range(group.m):
+        own, end = row(&pairs.y, j, d, False), group.ends[j]
+        for v from 0 <= v <= SLAB * size by 64:
+            prefetch(own.values + (4 * d + start) * size + v)
+        for v in range(SLAB_VECS):
+            y[v] = values(own, start + v * LANES) if v * LANES < left else splat(0)
+        while at < end:
+            x = slabs + group.owners[at] * SLAB
+            for v in range(PARTS // LANES):
+                sums[v] = load(group.parts + at * PARTS + v * LANES) if start else splat(0)
+            for v in range(SLAB_VECS):
+                i = v % (PARTS // LANES)
+                sums[i] = accumulate(measure, sums[i], y[v], load(x + v * LANES), 0)
+            for v in range(PARTS // LANES):
+                store(group.parts + at * PARTS + v * LANES, sums[v])
+            at += 1
+
+
+cdef inline void group_keys(Measure measure, const Pairs* pairs, Group group, double* out) noexcept nogil:
+    cdef Py_ssize_t d = pairs.d, start, at = 0, j
+    cdef double so_far
+    cdef Row x
+    for start from 0 <= start < d - d % PARTS by SLAB:
+        add_slab(measure, pairs, group, start)
+    for j in range(group.m):
+        while at < group.ends[j]:
+            x = row(&pairs.x, group.first + group.owners[at], d, False)
+            so_far = join_parts(measure, group.parts + at * PARTS)
+            out[group.places[at]] = add_tail(measure, so_far, x, row(&pairs.y, j, d, False), 0, 1)
+            at += 1
+
+
 cdef Rows view_rows(data, indptr, indices) except *:
     if data.dtype.char not in "fd":
         raise ValueError("Keys need float32 or float64 values.")
@@ -216,6 +294,32 @@ cdef class Keys:
         else:
             self.pairs.interface.key = dense_squares if self.pairs.measure == SQUARES else dense_key
         self.address = <size_t> &self.pairs
+
+    def from_rows(self, x):
+        """The same keys from other dense rows, which are float64 and C-contiguous. Quicker than a new start."""
+        cdef Keys other = Keys.__new__(Keys)
+        other.arrays, other.pairs, other.address = (x, self.arrays[1]), self.pairs, <size_t> &other.pairs
+        other.pairs.x.values, other.pairs.x.wide = <const char*> address_of(x), True
+        return other
+
+    def group(self, Py_ssize_t first, const int[:, ::1] members, ends, lists, parts, double[:, ::1] out):
+        """out[i, c] = key(first + i, members[i, c]) for at most `group_size` rows; members of -1 are skipped.
+
+        For "squares" or "absolute" of 8 or more dense columns, where the rows of x want many of the same rows of y.
+        A slab of such a row is read and widened once, and stays in registers for them all. The scratch is int `ends`,
+        one more than y has rows, and for each member two int in `lists` and eight float64 in `parts`.
+        """
+        cdef Py_ssize_t n = members.shape[0], width = members.shape[1]
+        cdef int* owners = <int*> address_of(lists)
+        cdef Group group = Group(
+            first, n, len(ends) - 1, <int*> address_of(ends), owners, owners + n * width, <double*> address_of(parts)
+        )
+        with nogil:
+            sort_pairs(&group, &members[0, 0], width)
+            if self.pairs.measure == SQUARES:
+                group_keys(SQUARES, &self.pairs, group, &out[0, 0])
+            else:
+                group_keys(ABSOLUTE, &self.pairs, group, &out[0, 0])
 
     def block(self, Py_ssize_t first_x, Py_ssize_t first_y, double[:, :] out):
         """out[i, j] = key(first_x + i, first_y + j)."""

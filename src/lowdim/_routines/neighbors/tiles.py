@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from lowdim._routines.arrays import peak_magnitude
-from lowdim._routines.keys import exact_keys
+from lowdim._routines.keys import exact_keys, pair_seconds
+from lowdim._routines.neighbors.groups import GroupedKeys, groups_gain
 from lowdim._routines.neighbors.pruned import answer_pruned
 from lowdim._routines.neighbors.screens import Screen, best_screen, general_screen
 from lowdim._routines.neighbors.selection import Question, Selection
@@ -43,17 +44,20 @@ class TileSearch:
         native, width = loops("nearest", screen.dtype), loops("panels", screen.dtype).tile_columns
         seconds = tile_seconds(screen.measure, n * m, d, screen.dtype)
 
+        grouped = groups_gain(self.measure, n, m, d, question.k)
+        conclude = GroupedKeys(native, m).conclude if grouped else native.conclude_queries
+
         def prepare(batch: np.ndarray) -> tuple[Any, Selection]:
             packed = rows if batch is X else screen.pack(batch)
             exact, bound = exact_keys(self.measure, self.p, batch, X), screen.bound(d, lambda: packed)
-            state = question.selection(exact, bound, screen.dtype, len(packed.squares))
+            state = question.selection(exact, bound, screen.dtype, len(packed.squares), grouped)
             return partial(native.screen_tiles, screen.measure, screen.p, packed, rows), state
 
         # Many queries are packed task by task, so that their panels and shortlists stay in the cache.
         in_batches = question.k and queries is not X and queries.nbytes > _CACHED_BYTES
         shared = None if in_batches else prepare(queries)
         if shared and queries is X and question.k and self.is_long(n):
-            _answer_symmetric(native, *shared, n, seconds / 2, width, d)
+            _answer_symmetric(native, conclude, *shared, n, seconds / 2, width, d)
             return
 
         def work(start: int, stop: int) -> None:
@@ -67,13 +71,15 @@ class TileSearch:
             def search(state: Selection) -> int:
                 native.begin_queries(state, start, stop)
                 found = screen_tiles(state, start, stop, 0, m, False)
-                native.conclude_queries(state, start, stop)
+                conclude(state, start, stop)
                 return found
 
             question.ask(search, state)
 
+        multiple = math.lcm(width, loops("keys").group_size) if grouped else width
+        seconds += n * question.k * pair_seconds(self.measure, X, X)
         seconds += n * question.n_expected * math.log(2 * m) * _OFFER_SECONDS
-        map_ranges(work, n, seconds, multiple=width, label="neighbours")
+        map_ranges(work, n, seconds, multiple=multiple, label="neighbours")
 
     def is_long(self, n_queries: int) -> bool:
         m, d = self.X.shape
@@ -87,7 +93,10 @@ class TileSearch:
             general = general_screen(self.X, self.measure, self.p, self.peak, queries.dtype)
             self._general.setdefault(queries.dtype, general)
         general = self._general[queries.dtype]
-        screen = best_screen(self.X, queries, general, question.k, question.radius) if long else general
+        (m, d), k, screen = self.X.shape, question.k, general
+        if long:
+            n_cheap = k // 8 if groups_gain(self.measure, len(queries), m, d, k) else 0
+            screen = best_screen(self.X, queries, general, k, question.radius, n_cheap)
         if self.measure == "power" and (peak := peak_magnitude(queries)) > self.peak:
             # The bound holds only while the sum of powers stays finite, so far queries set the scale.
             exponent = self.p * math.log2((self.peak + peak) * screen.scale) + math.log2(queries.shape[1])
@@ -106,7 +115,14 @@ class TileSearch:
 
 
 def _answer_symmetric(
-    native: Any, screen_tiles: Any, state: Selection, n: int, seconds: float, width: int, d: int
+    native: Any,
+    conclude: Any,
+    screen_tiles: Any,
+    state: Selection,
+    n: int,
+    seconds: float,
+    width: int,
+    d: int,
 ) -> None:
     """Each pair of blocks is one task, which serves the queries of both and so locks both.
 
@@ -131,4 +147,4 @@ def _answer_symmetric(
 
     map_ranges(partial(native.begin_queries, state), n, state.shortlists.nbytes * 1e-10)
     map_tasks(play, games, label="neighbours")
-    map_ranges(partial(native.conclude_queries, state), n, n * state.k * (d + 50) * 3e-10)
+    map_ranges(partial(conclude, state), n, n * state.k * (d + 50) * 3e-10, multiple=loops("keys").group_size)

@@ -1,11 +1,10 @@
 """Neighbours of dense rows in few dimensions, through a k-d tree (see kdtree.pyx)."""
 
-import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from lowdim._routines.direct import GREATEST_KEY
 from lowdim._routines.keys import exact_keys
 from lowdim._routines.neighbors.selection import Bound, Question
 from lowdim._runtime.cpu import loops
@@ -14,7 +13,6 @@ from lowdim._runtime.pool import map_ranges, map_tasks
 
 TREE_MEASURES = ("squares", "absolute", "maximum", "power")
 _POINTS_PER_TASK = 2**15
-_SHORT_SEARCH_SECONDS = 2e-4
 
 
 def tree_is_faster(n: int, d: int, measure: str) -> bool:
@@ -23,14 +21,21 @@ def tree_is_faster(n: int, d: int, measure: str) -> bool:
 
 
 class Tree:
-    def __init__(self, X: np.ndarray) -> None:
+    """With `flat` it is one leaf, which is the quickest way to set up a search of few rows."""
+
+    def __init__(self, X: np.ndarray, flat: bool = False) -> None:
         native, (n, d) = loops("kdtree"), X.shape
-        n_slots = n // native.smallest_side + 1
-        self.points = np.zeros((d, n + native.lanes))
-        self.points[:, :n] = X.T
+        n_slots, stride = n // native.smallest_side + 1, (n + native.padding + 7) // 8 * 8
+        # Alignment pays for itself where whole rows of points are scanned, or boxes come from memory.
+        empty: Any = aligned_empty if n > _POINTS_PER_TASK else np.empty
+        self.points = (aligned_empty if flat else empty)((d, stride), np.float64)
+        self.points[:, :n], self.points[:, n:] = X.T, 0
         self.ids = np.arange(n, dtype=np.int64)
-        self.children = np.empty((n_slots, 2), np.int64)
-        self.boxes = aligned_empty((n_slots, 2, 2, native.lanes * math.ceil(d / native.lanes)), np.float64)
+        self.cuts = empty((n_slots, native.cut_size), np.intc)
+        self.boxes = empty((n_slots, 2, 2, d), np.float64)
+        if flat or n <= _POINTS_PER_TASK:
+            self.cuts[0, 0] = native.leaf if flat else native.grow(self, 0, n, 0, 0, True)
+            return
 
         def grow(node: tuple[int, int, int, int]) -> list[tuple[int, int, int, int]]:
             start, stop, _, depth = node
@@ -47,25 +52,14 @@ class Tree:
 
 
 class TreeSearch:
-    def __init__(self, X: np.ndarray, measure: str, p: float) -> None:
+    def __init__(self, X: np.ndarray, measure: str, p: float, flat: bool = False) -> None:
         self.X, self.measure, self.p = X, measure, p
-        self._tree = Tree(X)
+        self._tree = Tree(X, flat)
         # No p-norm is below the next of the other three measures.
         self._screen = measure if measure != "power" else "absolute" if p < 1 else "maximum"
         self._bound = Bound((X.shape[1] + 8) * 2.0**-51, 1e-300, one_sided=measure == "power")
-        self._widening = self._bound.widening(np.float64)[:2]
-
-    def nearest_to_few(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """The keys and indices for unchecked queries, without a `Question`; None if it takes one."""
-        native = loops("kdtree")
-        if self._bound.one_sided or max(k, queries.shape[1]) >= native.few or queries.itemsize == 1:
-            return None
-        if len(queries) > 1 and len(queries) * self._query_seconds(k) > _SHORT_SEARCH_SECONDS:
-            return None
-        keys, neighbors = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-        exact = exact_keys(self.measure, self.p, queries, self.X)
-        native.search_few(self._screen, self._tree, queries, exact, k, *self._widening, keys, neighbors)
-        return (keys, neighbors) if sum(keys[:, -1].tolist()) < GREATEST_KEY else None
+        widening = 1.0, *self._bound.widening(np.float64)
+        self.few = loops("kdtree").Searcher(self._screen, self._tree, exact_keys(measure, p, X, X), widening)
 
     def answer(self, queries: np.ndarray, question: Question) -> None:
         m, n = len(self.X), len(queries)
@@ -79,9 +73,9 @@ class TreeSearch:
             task = partial(search, self._screen, self._tree, np.ascontiguousarray(rows, np.float64), ids)
             question.ask(task, question.selection(exact, self._bound, np.float64))
 
-        map_ranges(work, n, n * self._query_seconds(question.n_expected), label="neighbours")
+        map_ranges(work, n, n * self.query_seconds(question.n_expected), label="neighbours")
 
-    def _query_seconds(self, n_found: float) -> float:
+    def query_seconds(self, n_found: float) -> float:
         m, d = self.X.shape
         visited = min(m, (n_found + 16) * 2.0 ** min(d, 40))
         return 4e-8 * (n_found + 4) + visited * d * 2e-10
