@@ -7,7 +7,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
 from bands cimport BAND, sum_band, widen_rows
-from buffers cimport address_of
+from pointers cimport address_of
 from element cimport vec
 from finish cimport Finish, finish_values, view_finish
 from heap cimport push, replace_top, sort_heap

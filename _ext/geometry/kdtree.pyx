@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 from bands cimport widen_rows
-from buffers cimport address_of
+from pointers cimport address_of
 from element cimport vec
 from measure cimport *
 from selection cimport *

@@ -7,7 +7,7 @@ and the dense and sparse forms give the same bits.
 from libc.math cimport fabs, pow, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memset
-from buffers cimport address_of
+from pointers cimport address_of
 from element cimport vec
 from measure cimport *
 from simd cimport *

@@ -1,7 +1,7 @@
 """Neighbours of one query at a time through the quantised screen, whose rows take two bytes a value to read."""
 from libc.math cimport rint
 from libc.stdint cimport int64_t
-from buffers cimport address_of
+from pointers cimport address_of
 from element cimport real, vec
 from selection cimport *
 from simd cimport *

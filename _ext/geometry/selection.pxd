@@ -7,7 +7,7 @@ key is computed and decides. With k = 0 the limit is fixed, and all that settle 
 """
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
-from buffers cimport address_of
+from pointers cimport address_of
 from element cimport lane_int, real, vec
 from heap cimport *
 from measure cimport PairKeys, pair_keys

@@ -2,7 +2,7 @@
 import numpy as np
 
 from libc.string cimport memset
-from buffers cimport address_of
+from pointers cimport address_of
 from element cimport real, vec
 from simd cimport *
 from source cimport Source, first_cache_line, has_plain_rows, read_block, split_centre, view_source
@@ -92,8 +92,8 @@ def add_offsets(X, row_labels, row_weights, group_origins, group_sums, bint squa
     Labels (intp) and weights may be None. All but X are contiguous, and all but X and the labels are float64.
     """
     cdef Source source = view_source(X)
-    cdef const Py_ssize_t* labels = NULL if row_labels is None else <const Py_ssize_t*> address_of(row_labels)
-    cdef const double* weights = NULL if row_weights is None else <const double*> address_of(row_weights)
+    cdef const Py_ssize_t* labels = <const Py_ssize_t*> address_of(row_labels)
+    cdef const double* weights = <const double*> address_of(row_weights)
     cdef const double* origins = <const double*> address_of(group_origins)
     cdef double* sums = <double*> address_of(group_sums)
     cdef Py_ssize_t n = source.n_rows, d = source.n_columns, row, j, step = source.row_step // source.size
@@ -246,8 +246,8 @@ cdef class Triangle:
         Centring is part of the packing that any matrix product needs, so it costs no pass and no copy.
         """
         cdef Source X = view_source(views[0]), Y = view_source(views[len(views) - 1])
-        cdef const Py_ssize_t* labels = NULL if row_labels is None else <const Py_ssize_t*> address_of(row_labels)
-        cdef const double* roots = NULL if root_weights is None else <const double*> address_of(root_weights)
+        cdef const Py_ssize_t* labels = <const Py_ssize_t*> address_of(row_labels)
+        cdef const double* roots = <const double*> address_of(root_weights)
         cdef Py_ssize_t start, stop
         with nogil:
             for start from 0 <= start < X.n_rows by DEPTH:

@@ -1,5 +1,5 @@
 """Pointers into memory that Python owns."""
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.string cimport memset
 from source cimport first_cache_line
@@ -14,18 +14,22 @@ cdef inline void* scratch(list owner, Py_ssize_t count, Py_ssize_t size) except 
     return memset(first_cache_line(owner[len(owner) - 1]), 0, count * size)
 
 
-cdef inline void* data_of(array, Py_ssize_t size) except? NULL:
-    """The start of a C-ordered array of `size`-byte values, which the caller keeps alive, or NULL for None.
+cdef inline void* address_of(array) except? NULL:
+    """The start of a C-ordered array, which may be empty and which the caller keeps alive, or NULL for None.
 
-    For calls on one row, where a memoryview of each argument would take longer than the loop.
+    For calls so short that a memoryview of each argument would be most of them.
     """
     cdef Py_buffer view
     if array is None:
         return NULL
-    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
     cdef void* start = view.buf
-    cdef bint fits = view.itemsize == size
     PyBuffer_Release(&view)
-    if not fits:
-        raise TypeError("An array has the wrong element type.")
     return start
+
+
+cdef inline void* data_of(array, Py_ssize_t size) except? NULL:
+    """`address_of` an array that must hold values of `size` bytes."""
+    if array is not None and array.itemsize != size:
+        raise TypeError("An array has the wrong element type.")
+    return address_of(array)

@@ -1,6 +1,7 @@
 """Limit the threads of every loaded BLAS. The limit is process-wide, so its users are counted."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,9 +32,20 @@ def blas_threads(limit: int) -> Iterator[None]:
             _apply()
         yield
     finally:
-        with _lock:
-            if _limits.pop(user, None):
-                _apply()
+        try:
+            _release(user)
+        except KeyboardInterrupt:  # It must not leave BLAS limited for good.
+            _release(user)
+            raise
+
+
+def _release(user: object) -> None:
+    """The user leaves last, so that a second call finishes one that was interrupted."""
+    with _lock:
+        if user in _limits:
+            _limits[user] = sys.maxsize
+            _apply()
+            del _limits[user]
 
 
 def _apply() -> None:
