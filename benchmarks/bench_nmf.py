@@ -29,12 +29,16 @@ def compare_fits(compare, work, X, k, beta=2, **row_options):
     rng = np.random.default_rng(0)
     W, H = (rng.random(shape, X.dtype) for shape in ((X.shape[0], k), (k, X.shape[1])))
     transposed = X.T if isinstance(X, np.ndarray) else X.T.tocsr()
+    n_iter = lowdim.NMF(k, beta_loss=beta).fit(X).n_iter_
+    if isinstance(X, np.ndarray) and X.size > 10**6:
+        products = lambda: [((X @ H.T).size, (W.T @ X).size) for _ in range(n_iter)]  # noqa: E731
+        row_options["floor"] = "BLAS's two products for each iteration", products
     row = compare(
         f"{work}, {X.dtype}",
         lambda: lowdim.NMF(k, beta_loss=beta).fit(X),
         {"scikit-learn": lambda: peer(k, beta).fit(X)},
         reference=lambda: update(transposed, H.T, update(X, W, H).T),
-        reference_share=1 / lowdim.NMF(k, beta_loss=beta).fit(X).n_iter_,
+        reference_share=1 / n_iter,
         quality=ERROR,
         **row_options,
     )

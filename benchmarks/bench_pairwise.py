@@ -48,9 +48,9 @@ def compare_matrix(compare, X, Y, metric, peer, **options):
     ],
 )
 def test_pairwise_large(compare, metric, dtype, peer, target):
-    compare_matrix(
-        compare, normal(10_000, 64, dtype), None, metric, peer, target=target, headline=target == 6
-    )
+    X, Y = normal(10_000, 64, dtype), normal(10_000, 64, dtype, seed=1)
+    floor = ("BLAS's product of that size", lambda: X @ Y.T) if target == 10 else None
+    compare_matrix(compare, X, None, metric, peer, floor=floor, target=target, headline=target == 6)
 
 
 def test_pairwise_sparse(compare):

@@ -29,14 +29,23 @@ def compare_pca(compare, what, X, k, solvers, **row):
     )
 
 
+def products(tall, k):
+    axes = np.ones((tall.shape[1], k), tall.dtype)
+    return "BLAS's Gram matrix, and one product with the axes", lambda: (tall.T @ tall, tall @ axes)
+
+
 def test_tall(compare, dtype):
     X, row = fashion(60_000, dtype), {"target": 1.2, "headline": dtype == np.float32}
-    compare_pca(compare, "60,000 Fashion-MNIST images", X, 50, ["covariance_eigh"], **row)
+    compare_pca(
+        compare, "60,000 Fashion-MNIST images", X, 50, ["covariance_eigh"], floor=products(X, 50), **row
+    )
 
 
 def test_wide(compare, dtype):
     X = arrays("orl_faces")["X"].reshape(400, -1).astype(dtype) / 255
-    compare_pca(compare, "ORL faces 400 × 10,304", X, 50, ["randomized", "arpack"], target=3)
+    compare_pca(
+        compare, "ORL faces 400 × 10,304", X, 50, ["randomized", "arpack"], floor=products(X.T, 50), target=3
+    )
 
 
 def test_narrow(compare, dtype):

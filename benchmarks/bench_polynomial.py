@@ -1,5 +1,7 @@
 """Polynomial features"""
 
+import math
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -8,6 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
+from benchmarks.harness.measure import filled
 from lowdim import PolynomialDegreeSearch, PolynomialFeatures
 from lowdim.reference.kernel import polynomial_features
 from tests.datasets import normal
@@ -26,6 +29,8 @@ def compare_expansions(compare, work, X, degree, order="C", **row):
 def test_dense(compare, order, target, dtype):
     X = normal(100_000, 20, dtype)
     row = {"reference": lambda: polynomial_features(X[:2000], 3), "reference_share": 0.02, "target": target}
+    if order == "C":
+        row["floor"] = "Filling a new array of that size", lambda: filled((len(X), math.comb(23, 3)), dtype)
     headline = order == "C" and dtype == np.float64
     compare_expansions(compare, f"100,000 × 20, {order} order", X, 3, order, headline=headline, **row)
 

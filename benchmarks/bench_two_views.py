@@ -21,7 +21,7 @@ def halves(n, dtype):
 
 
 def test_cca(compare, dtype):
-    X, Y = halves(10_000, dtype)
+    (X, Y), both = halves(10_000, dtype), fashion(10_000, np.float64)
 
     def mean_correlation(model):
         scores = model.transform(X, Y) if isinstance(model, CCA) else model.transform([X, Y])
@@ -32,6 +32,7 @@ def test_cca(compare, dtype):
         lambda: CCA(10).fit(X, Y),
         {"cca-zoo": lambda: cca_zoo.CCA(10).fit([X, Y])},
         reference=lambda: cca(X - X.mean(axis=0), Y - Y.mean(axis=0), 10),
+        floor=("BLAS's Gram matrix of both views, in float64", lambda: both.T @ both),
         quality=("mean correlation", mean_correlation),
         target=1.5,
     )

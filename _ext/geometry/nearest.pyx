@@ -166,7 +166,7 @@ def conclude_queries(state, Py_ssize_t start, Py_ssize_t stop, const double[:, :
     cdef Py_ssize_t i
     with nogil:
         for i in range(start, stop):
-            conclude(&s, i, i, NULL if known is None else &known[i - start, 0])
+            conclude(&s, i, i, NULL if known is None else <double*> &known[i - start, 0])
 
 
 def sort_rows(const int64_t[::1] indptr, double[::1] keys, int64_t[::1] indices):

@@ -8,6 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from lowdim._runtime.pool import map_ranges
+
 # Long enough for the idle threads of OpenBLAS and OpenMP to stop spinning.
 PAUSE_SECONDS = 0.25
 BUDGET_SECONDS = 3.0
@@ -34,6 +38,13 @@ def measure(call):
         times.append(time.perf_counter() - start)
         del discarded
     return Measurement(result, min(times), peak)
+
+
+def filled(shape, dtype):
+    """A new array written by every thread: the least that making such a result can cost."""
+    out = np.empty(shape, dtype)
+    map_ranges(lambda start, stop: out[start:stop].view(np.uint8).fill(1), len(out), out.nbytes * 1e-10)
+    return out
 
 
 def _reset_peak():
