@@ -10,9 +10,9 @@ lanes = LANES
 
 cdef inline void row_strip(
     const real* values, const index_t* indices, Py_ssize_t count, const real* dense, Py_ssize_t step,
-    int n_vecs, Py_ssize_t columns, real* out,
+    int n_vecs, Py_ssize_t columns, const real* offset, real* out,
 ) noexcept nogil:
-    """One row times `columns` columns, which fill all but the last of `n_vecs` vectors."""
+    """One row times `columns` columns, which fill all but the last of `n_vecs` vectors, plus any `offset`."""
     cdef vec sums[STRIP_VECS]
     cdef vec value, others
     cdef const real* row
@@ -37,16 +37,17 @@ cdef inline void row_strip(
                 sums[v] += value * load(row + v * LANES)
             sums[last] += value * load_part(row + last * LANES, tail)
         for v in range(n_vecs):
-            if start:
-                sums[v] += load_part(out + v * LANES, columns - v * LANES)
+            if offset:
+                sums[v] += load_part(offset + v * LANES, columns - v * LANES)
             store_part(out + v * LANES, sums[v], columns - v * LANES)
+        offset = out
 
 
 def multiply(
     const real[::1] data, const index_t[::1] indices, const index_t[::1] indptr, const real[:, :] dense,
-    real[:, :] out,
+    const real[::1] offset, real[:, :] out,
 ):
-    """out = the rows that `indptr` delimits, times `dense`. In both, the values of a row are adjacent.
+    """out = the rows that `indptr` delimits, times `dense`, plus `offset` or None. The values of a row are adjacent.
 
     A strip of an output row stays in registers, so each stored entry costs only loads from `dense`.
     """
@@ -55,27 +56,30 @@ def multiply(
     cdef const real* values = NULL
     cdef const index_t* where = NULL
     cdef const real* strip
+    cdef const real* added = NULL
     with nogil:
         while first < k:
             n_vecs = (k - first + LANES - 1) // LANES
             n_vecs = STRIP_VECS if n_vecs >= STRIP_VECS else min(n_vecs, 4)
             columns, strip = min(n_vecs * LANES, k - first), &dense[0, first]
+            if offset is not None:
+                added = &offset[first]
             for i in range(out.shape[0]):
                 count = indptr[i + 1] - indptr[i]
                 if count:
                     values, where = &data[indptr[i]], &indices[indptr[i]]
                 if columns == LANES:
-                    row_strip(values, where, count, strip, step, 1, LANES, &out[i, first])
+                    row_strip(values, where, count, strip, step, 1, LANES, added, &out[i, first])
                 elif n_vecs == 1:
-                    row_strip(values, where, count, strip, step, 1, columns, &out[i, first])
+                    row_strip(values, where, count, strip, step, 1, columns, added, &out[i, first])
                 elif n_vecs == 2:
-                    row_strip(values, where, count, strip, step, 2, columns, &out[i, first])
+                    row_strip(values, where, count, strip, step, 2, columns, added, &out[i, first])
                 elif n_vecs == 3:
-                    row_strip(values, where, count, strip, step, 3, columns, &out[i, first])
+                    row_strip(values, where, count, strip, step, 3, columns, added, &out[i, first])
                 elif n_vecs == 4:
-                    row_strip(values, where, count, strip, step, 4, columns, &out[i, first])
+                    row_strip(values, where, count, strip, step, 4, columns, added, &out[i, first])
                 else:
-                    row_strip(values, where, count, strip, step, STRIP_VECS, columns, &out[i, first])
+                    row_strip(values, where, count, strip, step, STRIP_VECS, columns, added, &out[i, first])
             first += columns
 
 

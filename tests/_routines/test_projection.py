@@ -67,6 +67,10 @@ def test_sparse_product_with_empty_and_long_rows(k, dtype):
     X, dense = sp.csr_array(X), normal(2500, k, dtype, seed=1)
     expected = reference.sparse_product(X.astype(float), dense)
     assert_allclose(sparse_product(X, dense), expected, atol=3000 * np.finfo(dtype).eps)
+    offset = np.arange(k) - 3.5
+    assert_allclose(
+        sparse_product(X, dense, offset=offset), expected + offset, atol=3000 * np.finfo(dtype).eps
+    )
 
 
 @pytest.mark.usefixtures("tier", "small_tasks")

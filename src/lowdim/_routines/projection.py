@@ -163,15 +163,16 @@ def _project_sparse(
     """For CSR, or for an empty product."""
     # The mean comes off after the product, and only float64 has digits to spare for that.
     working = dtype if mean is None else np.float64
-    if isinstance(X, np.ndarray):
-        out = np.zeros((len(X), weights.shape[1]))
-    elif X.shape[0] == 1:
-        out = X.data.astype(working)[None] @ weights[X.indices]
-    else:
-        out = sparse_product(X if X.dtype == working else with_values(X, X.data.astype(working)), weights)
     if mean is not None:
-        out -= mean.astype(np.float64, copy=False) @ weights
-    out = (out if offset is None else out + offset).astype(dtype, copy=False)
+        offset = (0 if offset is None else offset) - mean.astype(np.float64, copy=False) @ weights
+    if isinstance(X, np.ndarray):
+        out = np.full((len(X), weights.shape[1]), 0.0 if offset is None else offset)
+    elif X.shape[0] == 1:
+        out = X.data.astype(working)[None] @ weights[X.indices] + (0 if offset is None else offset)
+    else:
+        rows = X if X.dtype == working else with_values(X, X.data.astype(working))
+        out = sparse_product(rows, weights, offset=offset)
+    out = out.astype(dtype, copy=False)
     return out, not math.isnan(peak_magnitude(out))
 
 

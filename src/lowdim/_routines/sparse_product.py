@@ -9,8 +9,10 @@ from lowdim._runtime.memory import aligned_empty
 from lowdim._runtime.pool import map_tasks, split
 
 
-def sparse_product(X: Matrix, dense: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """X @ dense in X's element type, for a checked CSR matrix X (n, d) and `dense` (d, k).
+def sparse_product(
+    X: Matrix, dense: np.ndarray, out: np.ndarray | None = None, offset: np.ndarray | None = None
+) -> np.ndarray:
+    """X @ dense + offset in X's element type, for a checked CSR matrix X (n, d) and `dense` (d, k).
 
     For X.T @ dense, make `transposed(X)` once and pass that. It is fastest when `dense` comes from
     `aligned_empty` and its rows fill whole cache lines. `out` (n, k) must have plain rows.
@@ -21,6 +23,8 @@ def sparse_product(X: Matrix, dense: np.ndarray, out: np.ndarray | None = None) 
     if not has_plain_rows(dense, X.dtype):
         given, dense = dense, aligned_empty(dense.shape, X.dtype)
         dense[:] = given
+    if offset is not None:
+        offset = np.full(k, offset, X.dtype)
     seconds = (X.nnz + n) * (3e-10 + k * X.dtype.itemsize / 1e11)
     ranges = split(X.nnz + n, seconds)
     if out is None:
@@ -33,7 +37,7 @@ def sparse_product(X: Matrix, dense: np.ndarray, out: np.ndarray | None = None) 
 
     def work(task: int) -> None:
         start, stop = cuts[task], cuts[task + 1]
-        multiply(X.data, X.indices, indptr[start : stop + 1], dense, out[start:stop])
+        multiply(X.data, X.indices, indptr[start : stop + 1], dense, offset, out[start:stop])
 
     map_tasks(work, range(len(cuts) - 1))
     return out
