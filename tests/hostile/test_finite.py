@@ -9,7 +9,7 @@ from sklearn.base import clone
 import lowdim
 from tests.hostile.cases import Case, cases, examples
 from tests.hostile.outcomes import assert_finite, may_refuse, numbers
-from tests.hostile.variants import HOSTILE, TAKE_TEXT, each
+from tests.hostile.variants import HOSTILE, TAKE_MATRICES, TAKE_TEXT, each
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -59,6 +59,16 @@ def test_matrices(estimator, case):
 @each(OVERFLOWS)
 def test_results_beyond_float32(estimator):
     check(estimator, *OVERFLOWS[estimator].data(estimator))
+
+
+@each(TAKE_MATRICES)
+@pytest.mark.parametrize("value", [1e300, -1e300, 1e-300])
+def test_extreme_parameters(estimator, value):
+    data = Case(20, 4, "normal", 0, 0, "float32", False, 3, 0).data(estimator)
+    for name, rule in estimator._rules.items():
+        # So small a power makes every distance infinite.
+        if name in estimator.get_params() and rule.allows(value) and (name, value) != ("p", 1e-300):
+            check(clone(estimator).set_params(**{name: value}), *data)
 
 
 def test_lda_is_sure_of_a_far_row_without_a_warning():

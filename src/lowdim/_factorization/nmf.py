@@ -43,7 +43,7 @@ class NMF(Transformer):
     solver : {"cd", "mu"}, default="cd"
         Has no effect. The Frobenius loss uses coordinate descent, and the others multiplicative updates.
     beta_loss : float or {"frobenius", "kullback-leibler", "itakura-saito"}, default="frobenius"
-        The names stand for 2, 1 and 0. At or below 0, X must hold no zeros.
+        From -100 to 100; the names stand for 2, 1 and 0. At or below 0, X must hold no zeros.
     tol : float, default=1e-4
         Stop when, over five iterations, the loss changes by less than this share of itself in each. For the
         Frobenius loss the share is of the explained sum of squares, if that is smaller. 0 never stops early.
@@ -181,6 +181,8 @@ class NMF(Transformer):
     def _fit(self, X: Matrix, W: ArrayLike | None, H: ArrayLike | None) -> np.ndarray:
         X = self._validate_non_negative(X, reset=True)
         (n, d), beta, rng = X.shape, self._beta, legacy_generator(self.random_state)
+        if abs(beta) > 100:  # Its powers would overflow or vanish.
+            raise ValueError(f"beta_loss must lie between -100 and 100; got {beta:g}.")
         peak = float(np.fmax.reduce(stored_values(X), axis=None, initial=0))
         self._unit = unit = working_unit(math.sqrt(peak), beta)
         scaled = data_in_units(X, unit)

@@ -111,7 +111,8 @@ def resolve_metric(metric: Any, params: dict[str, Any], X: Matrix | None) -> Met
                 raise ValueError("w must hold one finite, non-negative weight for each column.")
             # Weighting the rows before they are subtracted would round away close points' differences.
             return Metric("minkowski", {"p": p, "w": weights}, float(p))
-        return Metric(_MINKOWSKI.get(float(p), "minkowski"), {}, float(p))
+        p = float(p) if p < 1e18 else math.inf  # Beyond that, the largest difference is all that shows.
+        return Metric(_MINKOWSKI.get(p, "minkowski"), {}, p)
     if name == "euclidean":  # The norms are scikit-learn's shortcuts, and change no result.
         params.pop("X_norm_squared", None)
         params.pop("Y_norm_squared", None)

@@ -94,14 +94,15 @@ class Landmarks(NamedTuple):
 
 def landmark_candidates(n: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """The ascending rows among which landmarks are chosen. Of so few rows, all are candidates."""
-    count, size = min(count, n), min(n, max(_LEAST_CANDIDATES, _CANDIDATES_PER_LANDMARK * count))
+    count = min(int(count), n)
+    size = min(n, max(_LEAST_CANDIDATES, _CANDIDATES_PER_LANDMARK * count))
     require_memory(8 * count * (size + 8 * count), f"Choosing {count:,} landmarks", "Lower n_landmarks.")
     return np.arange(n) if size == n else np.sort(rng.choice(n, size, replace=False))
 
 
 def choose_landmarks(kernel: Kernel, X: Matrix, count: int, rng: np.random.Generator) -> Landmarks:
     """Randomly pivoted Cholesky on a uniform sample of the rows. It stops early at the kernel's rank."""
-    count, candidates = min(count, X.shape[0]), landmark_candidates(X.shape[0], count, rng)
+    count, candidates = min(int(count), X.shape[0]), landmark_candidates(X.shape[0], count, rng)
     with blas_threads(1):
         pivots, factor = _pivoted_cholesky(kernel, X, candidates, count, rng)
         if len(pivots):
