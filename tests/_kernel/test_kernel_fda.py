@@ -136,3 +136,9 @@ def test_refusals():
         KernelFDA(4).fit(X, y)
     with pytest.raises(ValueError, match="at least 2 classes"):
         KernelFDA().fit(X, 0 * y)
+
+
+def test_a_linear_kernel_with_a_small_ridge_keeps_float32_accurate():
+    X = (np.random.default_rng(0).standard_normal((300, 3)) + 0.3).astype(np.float32)
+    model, y = KernelFDA(kernel="linear", ridge=1e-6), X[:, 0] > 0.3
+    assert_allclose(*(model.fit(rows, y).transform(rows) for rows in (X, X.astype(float))), atol=1e-4)

@@ -183,6 +183,17 @@ def test_the_largest_ridge_leaves_zeros(method, n_landmarks):
         assert not model.fit(X, np.arange(40) % 2).transform(X).any()
 
 
+@pytest.mark.parametrize(("n", "n_landmarks"), [(5, None), (800, 50)])
+def test_weak_linear_components_of_float32_rows(n, n_landmarks):
+    X = (normal(n, 3) * [1, 1e-2, 1e-4] @ np.linalg.qr(normal(3, 3))[0] + 0.3).astype(np.float32)
+    model, expected = (
+        KernelPCA(3, n_landmarks=n_landmarks, random_state=0),
+        PCA().fit_transform(X.astype(float)),
+    )
+    for found in (model.fit_transform(X), model.transform(X)):
+        assert_allclose(abs(found / expected.std(axis=0)), abs(expected / expected.std(axis=0)), atol=1e-4)
+
+
 def test_coordinates_past_float32_are_refused():
     with pytest.raises(ValueError, match="overflows float32"):
         KernelPCA(2, kernel="poly", gamma=1e39).fit_transform(cloud(40, np.float32))

@@ -45,11 +45,11 @@ class Kernel(NamedTuple):
             return self.coef0 >= 0 and self.degree == int(self.degree)
         return self.name in ("linear", "rbf", "laplacian", "cosine", "chi2", "additive_chi2")
 
-    def basis(self, X: Matrix, rows: np.ndarray | None = None) -> Matrix:
-        """The basis made of some training rows, or all."""
+    def basis(self, X: Matrix, rows: np.ndarray | None = None, dtype: np.dtype = DOUBLE) -> Matrix:
+        """The basis made of some training rows, or all. Any origin comes off in `dtype`."""
         if self.name == "precomputed":
             return np.arange(X.shape[0]) if rows is None else rows
-        return self._shifted(X if rows is None else X[rows], X.dtype)
+        return self._shifted(X if rows is None else X[rows], X.dtype if self.origin is None else dtype)
 
     def gram(self, X: Matrix, dtype: np.dtype) -> np.ndarray:
         """A new matrix of the kernel between all training rows."""

@@ -50,7 +50,7 @@ def centred_gram(kernel: Kernel, X: Matrix, dtype: np.dtype, copies: float = 1) 
     offsets, centre = means - means.mean(), loops("gram", K.dtype).centre
     map_ranges(lambda start, stop: centre(K[start:stop], means, offsets[start:stop]), n, K.size * 3e-10)
     eps = max(float(np.finfo(K.dtype).eps), data_precision(X) if kernel.name == "precomputed" else 0)
-    return Gram(kernel, kernel.basis(X), K, means, peak, eps)
+    return Gram(kernel, kernel.basis(X, dtype=dtype), K, means, peak, eps)
 
 
 class KernelRidge:

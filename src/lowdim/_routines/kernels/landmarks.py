@@ -52,7 +52,8 @@ class Landmarks(NamedTuple):
     def resolving(self, variance: float, dtype: np.dtype = DOUBLE) -> "Landmarks":
         """With the cheapest arithmetic, `dtype` at least, in which this variance stands clear of rounding."""
         if dtype == SINGLE and self.rounding["float32"] < 0.2 * variance:
-            return self._replace(dtype="float32", whiten_rows=False)
+            basis = self.basis.astype(SINGLE, copy=False) if self.kernel.origin is not None else self.basis
+            return self._replace(basis=basis, dtype="float32", whiten_rows=False)
         return self._replace(whiten_rows=not self.rounding["float64"] < 1e-5 * variance)
 
     def for_ridge(self, ridge: float, n: int) -> "Landmarks":
