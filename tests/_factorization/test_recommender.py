@@ -65,6 +65,30 @@ def test_assigned_factors_are_used(make):
         model.recommend()
 
 
+@pytest.mark.parametrize(("side", "n"), [("user", 61), ("item", 5)])
+def test_the_numbers_of_users_and_items_are_those_of_the_fit(make, side, n):
+    model = make().fit(stars())
+    setattr(model, f"{side}_ids_", np.arange(n))
+    for name in {f"{side}_factors_", f"{side}_biases_"} & vars(model).keys():
+        setattr(model, name, np.ones((n, *getattr(model, name).shape[1:])))
+    for use in (model.recommend, partial(model.transform, stars())):
+        with pytest.raises(ValueError, match=f"{side}_ids_ must have shape"):
+            use()
+
+
+@pytest.mark.parametrize("names", [["user_factors_"], ["item_factors_"], ["user_factors_", "item_factors_"]])
+def test_assigned_factors_may_be_either_float_type(make, names):
+    model = make().fit(stars())
+    expected = model.recommend(3)[1], all_predictions(model)
+    for name in names:
+        setattr(model, name, getattr(model, name).astype(np.float32))
+    assert_allclose(model.recommend(3)[1], expected[0], atol=1e-5)
+    assert_allclose(all_predictions(model), expected[1], atol=1e-5)
+    model.item_factors_ = model.item_factors_.astype(np.dtype(float).newbyteorder())
+    with pytest.raises(ValueError, match="item_factors_ must be float32 or float64"):
+        model.recommend(3)
+
+
 @pytest.mark.parametrize("n", [10, 300])
 def test_a_user_alone_gets_the_same_list(make, n):
     model = make().fit(stars(30, 900))

@@ -250,7 +250,8 @@ class ALS(Recommender):
         return np.column_stack([self.item_factors_[columns], self.item_biases_[columns]])
 
     def _user_offsets(self) -> np.ndarray:
-        return (_then_zero(self.user_biases_) + self._baseline).astype(self.item_factors_.dtype)
+        dtype = np.result_type(self.item_factors_, self.item_biases_)  # That of `_item_rows`.
+        return (_then_zero(self.user_biases_) + self._baseline).astype(dtype)
 
 
 def _then_zero(biases: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from lowdim._base.parameters import generator, integer, number, one_of
 from lowdim._factorization.ids import IdIndex, distinct
 from lowdim._factorization.interactions import Triples, from_matrix, from_triples, is_frame, read_triples
 from lowdim._routines.arrays import Matrix
+from lowdim._routines.blocks import DOUBLE, SINGLE
 from lowdim._runtime.blas import blas_threads
 from lowdim._runtime.memory import require_memory
 from lowdim._runtime.progress import progress
@@ -144,17 +145,20 @@ class FactorModel(Transformer):
     def _cached(self, key: str, make: Callable[[], T]) -> T:
         """Something derived from the fitted state, made when first needed."""
         if key not in self._cache:
-            self._require_matching_shapes()
+            self._require_sound_arrays()
             self._cache[key] = make()
         return self._cache[key]
 
-    def _require_matching_shapes(self) -> None:
+    def _require_sound_arrays(self) -> None:
         """The loops trust these, and a user may have assigned any of them."""
-        for side in ("user", "item"):
-            n = len(getattr(self, f"{side}_ids_"))
-            for name, shape in ((f"{side}_factors_", (n, self._n_features_out)), (f"{side}_biases_", (n,))):
-                if hasattr(self, name) and (found := getattr(self, name).shape) != shape:
-                    raise ValueError(f"{name} must have shape {shape}; got {found}.")
+        for side, n in (("user", len(self._seen_indptr) - 1), ("item", self.n_features_in_)):
+            for part, shape in (("ids", (n,)), ("factors", (n, self._n_features_out)), ("biases", (n,))):
+                if (values := getattr(self, name := f"{side}_{part}_", None)) is None:
+                    continue
+                if values.shape != shape:
+                    raise ValueError(f"{name} must have shape {shape}; got {values.shape}.")
+                if part != "ids" and values.dtype not in (SINGLE, DOUBLE):
+                    raise ValueError(f"{name} must be float32 or float64; got {values.dtype}.")
 
     @property
     def _user_index(self) -> IdIndex:

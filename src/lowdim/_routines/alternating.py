@@ -269,7 +269,7 @@ def implicit_fold_in(counts: Matrix, items: Whitened, alpha: float) -> np.ndarra
 
 def pair_products(left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """left[rows[e]] . right[columns[e]] for each e, or 0 where either index is -1."""
-    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
+    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right, left.dtype)
     rows, columns = np.ascontiguousarray(rows, np.intp), np.ascontiguousarray(columns, np.intp)
     out, products = np.empty(len(rows), left.dtype), loops("least_squares", left.dtype).pair_products
     if len(rows) < 1000:
