@@ -5,8 +5,6 @@ from simd cimport *
 cdef enum:
     STRIP_VECS = 8
 
-lanes = LANES
-
 
 cdef inline void row_strip(
     const real* values, const index_t* indices, Py_ssize_t count, const real* dense, Py_ssize_t step,

@@ -197,3 +197,9 @@ def test_lmmda_holds_no_array_of_all_pairs():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6000**2 / 2
+
+
+def test_class_means_too_far_apart_are_refused():
+    y = np.arange(6) % 2
+    with pytest.raises(ValueError, match="too large"):
+        TwoDLDA(1).fit(np.where(y, 1e308, -1e308)[:, None, None] * np.ones((2, 2)), y)

@@ -32,7 +32,7 @@ class DirectLDA(Projecting):
         The default and limit is ``min(n_classes - 1, n_features)``.
     tol : float, default=1e-4
         The least spread within classes, relative to that between them. It bounds the scale of a direction
-        in which no class varies.
+        in which no class varies, and counts as at least the precision of X's type.
     n_jobs : int, optional
         Threads. None means the usable cores.
 

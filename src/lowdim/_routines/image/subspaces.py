@@ -150,7 +150,8 @@ def discriminant_image_axes(moments: ClassMoments, mean: np.ndarray, k: int, tol
     return Axes(vectors, ratios)
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def _weighted_mean(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """Exact where the classes agree."""
+    """Exact where the classes agree. Overflow shows in the scatter about it."""
     origin = means[counts.argmax()]
     return origin + np.einsum("c,cij->ij", counts / counts.sum(), means - origin)
