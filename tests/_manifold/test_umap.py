@@ -119,6 +119,20 @@ def test_metric_kwds():
     assert_allclose(given.graph_.toarray(), named.graph_.toarray(), atol=1e-6)
 
 
+def test_column_sum_is_a_metric():
+    X = normal(60, 12)
+    D = lowdim.pairwise_distances(X, metric="column_sum", n_columns=3)
+    actual = UMAP(metric="column_sum", metric_kwds={"n_columns": 3}, n_epochs=1).fit(X)
+    expected = UMAP(metric="precomputed", n_epochs=1).fit(D)
+    assert_allclose(actual.graph_.toarray(), expected.graph_.toarray(), atol=1e-6)
+
+
+@pytest.mark.parametrize("params", [{}, *({"n_columns": count} for count in (0, -3, 5, 1.5))], ids=str)
+def test_column_sum_needs_whole_rows(params):
+    with pytest.raises(ValueError, match="n_columns"):
+        UMAP(metric="column_sum", metric_kwds=params).fit(normal(60, 12))
+
+
 def test_labels_draw_classes_apart():
     X, y = normal(400, 5), np.arange(400) % 3
     assert purity(embed(X), y) < 0.4

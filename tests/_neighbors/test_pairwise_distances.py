@@ -263,3 +263,9 @@ def test_arrays_of_a_metric_must_match_the_columns(metric, params):
         pairwise_distances(normal(5, 3), metric=metric, **params)
     with pytest.raises(ValueError, match="shape"):
         NearestNeighbors(metric=metric, metric_params=params).fit(normal(5, 3))
+
+
+def test_parameters_that_scipy_takes_only_together():
+    X, weights = normal(9, 4), np.arange(1.0, 5)
+    actual = pairwise_distances(X, metric="correlation", w=weights, centered=False)
+    assert_allclose(actual, reference.pairwise_distances(X * weights**0.5, metric="cosine"), atol=1e-12)

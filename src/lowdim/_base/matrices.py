@@ -26,8 +26,3 @@ def flattened(X: Any, n_columns: int) -> Any:
     if shape[2] != n_columns:
         raise ValueError(f"Expected matrices of {n_columns} columns; got X of shape {shape}.")
     return np.reshape(X, (shape[0], shape[1] * shape[2]))
-
-
-def require_whole_rows(n_features: int, n_columns: int) -> None:
-    if n_features % n_columns:
-        raise ValueError(f"n_columns={n_columns} does not divide the {n_features} features of X.")

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from lowdim._base.data import require_finite, require_non_negative
 from lowdim._base.estimator import Estimator
-from lowdim._base.matrices import column_count, flattened, require_whole_rows
+from lowdim._base.matrices import column_count, flattened
 from lowdim._base.parameters import CALLABLE, DICT, NONE, Rule, number, one_of
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.metrics import Metric, peak_of, resolve_metric
@@ -52,7 +52,6 @@ class MetricEstimator(Estimator):
         """X holds matrices, or flat rows whose number of columns is among the metric's parameters."""
         self._n_columns = column_count(np.shape(X), self.metric_params or {})
         X = self._validate_rows(X, reset=True, min_samples=min_samples)
-        require_whole_rows(X.shape[1], self._n_columns)
         return NeighborIndex(X, Metric("column_sum", {"n_columns": self._n_columns}), algorithm)
 
     def _validate_rows(

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from lowdim._base.data import check_matrix, require_finite, require_non_negative
-from lowdim._base.matrices import column_count, flattened, require_whole_rows
+from lowdim._base.matrices import column_count, flattened
 from lowdim._base.parameters import CALLABLE, FINITE, number, one_of
 from lowdim._routines.arrays import Matrix
 from lowdim._routines.metrics import peak_of, resolve_metric
+from lowdim._routines.other_metrics import require_whole_rows
 from lowdim._routines.pairwise import (
     KERNEL_PARAMETERS,
     column_sum_matrix,

@@ -1,6 +1,7 @@
 """Metrics with no hot loop: SciPy's, callables, and Euclidean distance with missing values."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _PARAMETERS = {
     "mahalanobis": ("VI", "V"),
     "nan_euclidean": ("squared", "missing_values", "copy"),
     "haversine": (),
+    "column_sum": ("n_columns",),
 }
 _SOUND_VALUES = {"w": np.ones(2), "p": 2, "V": np.ones(2), "VI": np.eye(2)}
 
@@ -47,7 +49,10 @@ def _require_known(name: str, params: dict[str, Any]) -> None:
     if name in _PARAMETERS:
         unknown = [key for key in params if key not in _PARAMETERS[name]]
     elif _scipy_takes(name, {}):
-        unknown = [key for key in params if not _scipy_takes(name, {key: _SOUND_VALUES.get(key)})]
+        sound = {key: _SOUND_VALUES.get(key) for key in params}
+        # Some are taken only together, as `centered` is with `w`.
+        suspects = {} if not sound or _scipy_takes(name, sound) else sound
+        unknown = [key for key, value in suspects.items() if not _scipy_takes(name, {key: value})]
     else:
         raise ValueError(f"Unknown metric {name!r}: it is neither lowdim's nor SciPy's.")
     if unknown:
@@ -64,8 +69,17 @@ def _scipy_takes(name: str, params: dict[str, Any]) -> bool:
     return True
 
 
+def require_whole_rows(n_features: int, n_columns: Any) -> None:
+    if not isinstance(n_columns, Integral) or isinstance(n_columns, bool) or int(n_columns) < 1:
+        raise ValueError(f"metric='column_sum' needs a positive integer n_columns; got {n_columns!r}.")
+    if n_features % int(n_columns):
+        raise ValueError(f"n_columns={n_columns} does not divide the {n_features} features of X.")
+
+
 def require_matching_shapes(name: str, params: dict[str, Any], d: int) -> None:
-    """SciPy's loops trust the size of these arrays, and would read past the end of a short one."""
+    """The loops trust these sizes, and would read past the end of a short array."""
+    if name == "column_sum":
+        require_whole_rows(d, params.get("n_columns"))
     for key, shape in (("w", (d,)), ("V", (d,)), ("VI", (d, d))):
         if params.get(key) is None:
             continue
