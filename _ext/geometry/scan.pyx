@@ -1,6 +1,7 @@
 """Neighbours of one query at a time through the quantised screen, whose rows take two bytes a value to read."""
 from libc.math cimport rint
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 from pointers cimport address_of
 from element cimport real, vec
 from selection cimport *
@@ -22,21 +23,23 @@ cdef real quantise(const double* x, const double* centre, double scale, Py_ssize
 
 
 cdef bint scan(
-    Selection* s, const Panels* rows, Py_ssize_t query, const real* x, real square, Py_ssize_t start, Py_ssize_t stop
+    Selection* s, const Panels* rows, Py_ssize_t query, const short* x, real square, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
     cdef Py_ssize_t patience = 16 * s.k + 64 + (stop - start) // 16, depth = rows.depth, j, t, v, c
     cdef vec keys[TILE_VECS]
     cdef vec sums[TILE_VECS]
     cdef vec least, y
+    cdef real pair
     cdef unsigned long long hits
     begin(s, 0)
     for j from start <= j < stop by TILE_COLS:
         for v in range(TILE_VECS):
             sums[v] = splat(0)
         for t in range(depth):
+            memcpy(&pair, x + 2 * t, sizeof(pair))  # A cast would let the compiler read before `quantise` writes.
             for v in range(TILE_VECS):
                 y = load(rows.values + (j + v * LANES) * depth + t * LANES)
-                sums[v] = add_pair_products(sums[v], splat(x[t]), y)
+                sums[v] = add_pair_products(sums[v], splat(pair), y)
         for v in range(TILE_VECS):
             keys[v] = (splat(square) + load(rows.squares + j + v * LANES)) - splat(2) * from_integers(sums[v])
             least = minimum(least, keys[v]) if v else keys[v]
@@ -77,5 +80,5 @@ def nearest(tuple screen, queries, exact, Py_ssize_t k, keys, neighbors, Py_ssiz
     with nogil:
         for i in range(n):
             square = quantise(x + i * d, centre, scale, d, whole)
-            done = done and square >= <real> 0 and scan(&s, &rows, i, <const real*> whole, square, start, stop)
+            done = done and square >= <real> 0 and scan(&s, &rows, i, whole, square, start, stop)
     return done
