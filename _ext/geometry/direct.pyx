@@ -4,12 +4,13 @@ The measures are "squares", "absolute", "product" and "cosine". A pass finds the
 the keys, which is NaN if any is not finite, so the input needs no pass of its own to be checked.
 """
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.float cimport FLT_MIN
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
 from bands cimport BAND, sum_band, widen_rows
 from pointers cimport address_of
 from element cimport vec
-from finish cimport Finish, finish_values, view_finish
+from finish cimport EXP, Finish, finish_values, view_finish
 from heap cimport push, replace_top, sort_heap
 from measure cimport *
 from simd cimport *
@@ -90,6 +91,15 @@ cdef void band_keys(Pass* run, Py_ssize_t query) noexcept nogil:
     run.top = max(run.top, largest(top)) if total(poison) == 0 and run.top == run.top else NAN
 
 
+cdef inline void flush_faint(double* values, Py_ssize_t count) noexcept nogil:
+    """As float32's own exponential does, since subnormals would slow every later product."""
+    cdef Py_ssize_t c
+    cdef vec x
+    for c from 0 <= c < count by LANES:
+        x = load_part(values + c, count - c)
+        store_part(values + c, where_less(x, splat(FLT_MIN), splat(0), x), count - c)
+
+
 cdef inline void write_keys(const double* keys, Py_ssize_t count, char* out, Py_ssize_t step, bint wide) noexcept nogil:
     cdef Py_ssize_t c
     for c in range(count):
@@ -113,6 +123,8 @@ cdef double fill(
             for i in range(run.n_queries):
                 band_keys(&run, i)
                 finish_values(how, run.keys, run.band.n_rows)
+                if how.function == EXP and target.size == 4:
+                    flush_faint(run.keys, run.band.n_rows)
                 place = <char*> target.start + i * target.row_step + first * target.column_step
                 if target.column_step == target.size == 4:
                     write_keys(run.keys, run.band.n_rows, place, 4, False)

@@ -43,6 +43,16 @@ def test_rbf_ignores_a_shift():
     assert_allclose(pairwise_kernels(X + 1e9, metric="rbf"), pairwise_kernels(X, metric="rbf"), rtol=1e-12)
 
 
+@pytest.mark.parametrize(("kernel", "gamma"), [("rbf", 6), ("laplacian", 10)])
+@pytest.mark.usefixtures("tier")
+def test_faint_float32_values_are_not_subnormal(kernel, gamma):
+    X, tiny = normal(70, 8, np.float32), np.finfo(np.float32).tiny
+    actual = pairwise_kernels(X, metric=kernel, gamma=gamma)
+    assert actual[actual > 0].min() >= tiny
+    expected = pairwise.pairwise_kernels(X.astype(float), metric=kernel, gamma=gamma)
+    assert_allclose(actual, expected, rtol=1e-4, atol=2 * tiny)
+
+
 def test_callable_and_precomputed():
     X = normal(5, 3)
     assert_allclose(pairwise_kernels(X, metric=lambda x, y, c: x @ y + c, c=2), X @ X.T + 2)
