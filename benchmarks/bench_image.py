@@ -45,9 +45,18 @@ def threaded(describe, X):
     return run
 
 
+def products(X, k, pairs):
+    flat, rows = X.reshape(len(X), -1), X.reshape(-1, X.shape[2])
+    axes = np.ones((X.shape[2], k), X.dtype)
+    name = f"BLAS's products for one scatter and the projection{', and two for all pairs' * pairs}"
+    return name, lambda: (rows.T @ rows, rows @ axes, pairs and (flat @ flat.T) @ flat)
+
+
 def compare_subspace(compare, method, work, X, y, p, k, **row):
     model = getattr(lowdim, method)((p, k) if p else k)
     options = {"n_sweeps": model.fit(X, y).n_iter_} if p and method == "TwoDLMMDA" else {}
+    if work == "ORL" and method != "TwoDPCA" and (p or X.dtype == np.float32):
+        row["floor"] = products(as_float(X), k, pairs=method == "TwoDLMMDA")
     compare(
         f"{method}({model.n_components}), {work}, {X.dtype}",
         lambda: model.fit(X, y).transform(X),
