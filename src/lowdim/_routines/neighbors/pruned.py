@@ -38,7 +38,7 @@ def answer_pruned(
     full_seconds = tile_seconds("quantised", share * n * m, d, np.float32)
     # One thread tries the sample, while the others would have been searching.
     sample_seconds = (1e-3 + d * 7e-6) * thread_count()
-    tree_seconds = (m if queries is X else m + n) * (3e-7 + d * (sketch_width(d) + 160) * 6e-12)
+    tree_seconds = (m if queries is X else m + n) * (8e-7 + d * (sketch_width(d) + 160) * 6e-12)
     if screen.measure != "quantised" or full_seconds < _PATIENCE * max(sample_seconds, tree_seconds / 6):
         return False
     axes, near, fairly_near = _try_axes(X, queries, screen, question)
