@@ -40,8 +40,9 @@ INTRODUCTION = """\
 FLOORS = """\
 ## Floors
 
-Where a large row misses its target or is under twice its reference, a bare step that the work cannot avoid is
-timed beside it. In a small row, much of the call is checks that the reference leaves out.
+These large rows are close to their target or their reference, so the bare products or writes that they need
+are timed beside them. A share above 100% means that lowdim's whole call is faster than those alone. In a
+small row, much of the call is checks that the reference leaves out.
 """
 SWEEP = """\
 ## The sweep
